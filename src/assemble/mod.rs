@@ -1,0 +1,1 @@
+//! The assemble module.

@@ -1,0 +1,10 @@
+//! OTLP bytes to borrowed spans. Knows nothing of agents or sockets.
+//!
+//! Text is handed on as bytes that nobody has checked: validating prompts would cost more than the rest of the
+//! pipeline, and one bad byte must not cost a batch.
+
+mod keys;
+mod span;
+
+pub use keys::{KeyId, Keys};
+pub use span::{Attribute, Event, Kind, List, Resource, Scope, Span, Value, Visitor};

@@ -1,0 +1,1 @@
+//! Tests of the product as users run it. One binary, so that it links once.
