@@ -1,6 +1,10 @@
 //! The attribute keys that somebody wants. All others are skipped unread.
+//!
+//! Most look-ups miss, so the table is sparse and a miss costs a hash of three words and one load. The hash has no
+//! secret and needs none: senders cannot insert, so the longest probe is fixed at start.
 
-use hashbrown::HashMap;
+/// Slots per key, at least. An unwanted key finds an empty slot nineteen times in twenty or so.
+const SPARSENESS: usize = 16;
 
 /// A wanted key. Ids count up from zero in the order of insertion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -8,17 +12,62 @@ pub struct KeyId(pub u16);
 
 #[derive(Clone, Debug, Default)]
 pub struct Keys {
-    ids: HashMap<Box<[u8]>, KeyId, ahash::RandomState>,
+    names: Vec<Box<[u8]>>,
+    /// Open addressing over a power of two of slots, each a key's id plus one, or zero.
+    slots: Vec<u16>,
 }
 
 impl Keys {
     /// Adds a key, or returns the id that it already has.
+    ///
+    /// # Panics
+    /// At the 65,536th key.
     pub fn insert(&mut self, key: &str) -> KeyId {
-        let next = KeyId(self.ids.len() as u16);
-        *self.ids.entry(key.as_bytes().into()).or_insert(next)
+        if let Some(id) = self.get(key.as_bytes()) {
+            return id;
+        }
+        self.names.push(key.as_bytes().into());
+        let count = u16::try_from(self.names.len()).expect("fewer than 65,536 attribute keys are wanted");
+        let size = (self.names.len() * SPARSENESS).next_power_of_two();
+        if size > self.slots.len() {
+            self.slots = vec![0; size];
+            (0..count - 1).for_each(|id| self.place(id));
+        }
+        self.place(count - 1);
+        KeyId(count - 1)
     }
 
+    #[inline(always)]
     pub fn get(&self, key: &[u8]) -> Option<KeyId> {
-        self.ids.get(key).copied()
+        let mask = self.slots.len().wrapping_sub(1);
+        let mut slot = hash(key);
+        loop {
+            let id = self.slots.get(slot & mask)?.checked_sub(1)?;
+            if *self.names[usize::from(id)] == *key {
+                return Some(KeyId(id));
+            }
+            slot += 1;
+        }
     }
+
+    fn place(&mut self, id: u16) {
+        let mask = self.slots.len() - 1;
+        let mut slot = hash(&self.names[usize::from(id)]);
+        while self.slots[slot & mask] != 0 {
+            slot += 1;
+        }
+        self.slots[slot & mask] = id + 1;
+    }
+}
+
+/// Mixes the length with the first, middle and last eight bytes: keys share long prefixes and long suffixes.
+#[inline(always)]
+fn hash(key: &[u8]) -> usize {
+    let word = |at: usize| key[at..].first_chunk().map_or(0, |word| u64::from_le_bytes(*word));
+    let sample = match key.len().checked_sub(8) {
+        Some(last) => word(0) ^ word(last / 2).rotate_left(21) ^ word(last).rotate_left(42),
+        None => key.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+    };
+    let product = u128::from(sample.wrapping_add(key.len() as u64)) * 0x9e37_79b9_7f4a_7c15;
+    ((product >> 64) as u32 ^ (product >> 32) as u32) as usize
 }

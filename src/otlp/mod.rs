@@ -3,8 +3,16 @@
 //! Text is handed on as bytes that nobody has checked: validating prompts would cost more than the rest of the
 //! pipeline, and one bad byte must not cost a batch.
 
+mod decode;
 mod keys;
+mod outcome;
 mod span;
+pub mod tags;
+mod value;
+pub mod wire;
 
+pub use decode::decode;
 pub use keys::{KeyId, Keys};
+pub use outcome::{Decoded, Fault, Problem};
 pub use span::{Attribute, Event, Kind, List, Resource, Scope, Span, Value, Visitor};
+pub use wire::DecodeError;

@@ -1,0 +1,80 @@
+//! Attribute values, decoded when somebody asks.
+
+use std::iter;
+
+use super::{
+    Event, List, Value,
+    tags::{any_value, event, key_value, list},
+    wire::{DecodeError, Reader},
+};
+
+impl<'a> Value<'a> {
+    /// Reads an `AnyValue`. Maps, binary data and empty values are `None`: no convention puts a figure in them.
+    #[inline(always)]
+    pub(super) fn decode(message: &'a [u8]) -> Result<Option<Self>, DecodeError> {
+        let mut fields = Reader(message);
+        let mut value = None;
+        while let Some(tag) = fields.tag()? {
+            match tag {
+                any_value::TEXT => value = Some(Self::Text(fields.bytes()?)),
+                any_value::INT => value = Some(Self::Int(fields.varint()?.cast_signed())),
+                any_value::DOUBLE => value = Some(Self::Double(f64::from_le_bytes(fields.fixed()?))),
+                any_value::BOOL => value = Some(Self::Bool(fields.varint()? != 0)),
+                any_value::LIST => value = Some(Self::List(List(fields.bytes()?))),
+                _ => fields.skip(tag)?,
+            }
+        }
+        Ok(value)
+    }
+
+    #[inline]
+    pub fn as_text(self) -> Option<&'a [u8]> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// A finite number, also where it was sent as text.
+    #[inline]
+    pub fn as_f64(self) -> Option<f64> {
+        let number = match self {
+            Self::Int(number) => number as f64,
+            Self::Double(number) => number,
+            Self::Text(text) => str::from_utf8(text.trim_ascii()).ok()?.parse().ok()?,
+            Self::Bool(_) | Self::List(_) => return None,
+        };
+        number.is_finite().then_some(number)
+    }
+
+    /// A truth value, also where it was sent as the text `true` or `false` in any case.
+    #[inline]
+    pub fn as_bool(self) -> Option<bool> {
+        match self {
+            Self::Bool(flag) => Some(flag),
+            Self::Text(text) if text.eq_ignore_ascii_case(b"true") => Some(true),
+            Self::Text(text) if text.eq_ignore_ascii_case(b"false") => Some(false),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> List<'a> {
+    /// The items that a [`Value`] can hold, as far as the list is well formed.
+    pub fn iter(self) -> impl Iterator<Item = Value<'a>> {
+        let mut fields = Reader(self.0);
+        iter::from_fn(move || fields.find(list::ITEM).ok()?).fuse().filter_map(|item| Value::decode(item).ok()?)
+    }
+}
+
+impl<'a> Event<'a> {
+    /// The last value of this key. Any key will do, wanted or not, but JSON may have kept only some.
+    pub fn attribute(&self, key: &[u8]) -> Option<Value<'a>> {
+        let mut fields = Reader(self.raw);
+        iter::from_fn(|| fields.find(event::ATTRIBUTE).ok()?)
+            .filter_map(|attribute| Reader(attribute).pair(key_value::KEY, key_value::VALUE).ok())
+            .filter(|(name, _)| *name == key)
+            .filter_map(|(_, value)| Value::decode(value).ok()?)
+            .last()
+    }
+}
