@@ -1,1 +1,5 @@
-//! The forward module.
+//! Passes spans on to a tracing backend over OTLP.
+
+mod client;
+
+pub use client::client_builder;
