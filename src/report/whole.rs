@@ -1,0 +1,77 @@
+//! Puts late steps back with their turn, and sets apart the steps that have none.
+
+use std::{borrow::Cow, ops::Deref};
+
+use ahash::AHashMap;
+
+use crate::turn::{Nanos, Standing, Step, Turn};
+
+/// What a report is about, in order of time.
+pub struct Report<'a> {
+    pub turns: Vec<Whole<'a>>,
+    /// Standalone steps, and late ones whose turn is not here.
+    pub standalone: Vec<Whole<'a>>,
+}
+
+/// A turn followed by the steps that arrived after it was analysed.
+pub struct Whole<'a> {
+    turn: Cow<'a, Turn>,
+    on_time: usize,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(all: &'a [Turn]) -> Self {
+        let mut ordered: Vec<&Turn> = all.iter().collect();
+        ordered.sort_by_cached_key(|turn| (turn.start_unix_nanos, turn.trace_id, turn.root));
+        let (turns, others): (Vec<_>, Vec<_>) = ordered.into_iter().partition(|turn| turn.standing == Standing::Turn);
+        let mut report = Self { turns: turns.into_iter().map(Whole::new).collect(), standalone: Vec::new() };
+
+        let mut places = None;
+        for other in others {
+            let place = (other.standing == Standing::Late).then(|| {
+                let keys = report.turns.iter().map(|turn| (turn.trace_id, turn.root));
+                let places: &AHashMap<_, usize> = places.get_or_insert_with(|| keys.zip(0..).collect());
+                places.get(&(other.trace_id, other.root)).copied()
+            });
+            match place.flatten() {
+                Some(place) => report.turns[place].append(other),
+                None => report.standalone.push(Whole::new(other)),
+            }
+        }
+        report
+    }
+}
+
+impl<'a> Whole<'a> {
+    fn new(turn: &'a Turn) -> Self {
+        Self { turn: Cow::Borrowed(turn), on_time: turn.steps.len() }
+    }
+
+    fn append(&mut self, late: &Turn) {
+        let turn = self.turn.to_mut();
+        let first = turn.steps.len() as u32;
+        turn.steps.extend(late.steps.iter().map(|step| Step {
+            start: Nanos(late.start_unix_nanos) + step.start - Nanos(turn.start_unix_nanos),
+            parent: step.parent.map(|index| index + first),
+            retry_of: step.retry_of.map(|index| index + first),
+            ..step.clone()
+        }));
+    }
+
+    pub fn is_late(&self, step: usize) -> bool {
+        step >= self.on_time
+    }
+
+    /// Whether the step's critical-path time, slack and saving are known.
+    pub fn weighed(&self, step: usize) -> bool {
+        self.is_complete() && !self.is_late(step)
+    }
+}
+
+impl Deref for Whole<'_> {
+    type Target = Turn;
+
+    fn deref(&self) -> &Turn {
+        &self.turn
+    }
+}
