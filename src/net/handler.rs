@@ -1,0 +1,40 @@
+//! What a port serves.
+
+use axum::{Router, response::IntoResponse};
+use bytes::Bytes;
+use http::{HeaderValue, Request, Response, header};
+use hyper::{
+    body::{Body, Incoming},
+    service::Service,
+};
+use hyper_util::service::TowerToHyperService;
+
+use super::Denial;
+
+/// Answers requests. Denied ones come here too, because each protocol words a refusal in its own way.
+pub trait Handler: Send + Sync + 'static {
+    type Body: Body<Data = Bytes, Error: std::error::Error + Send + Sync> + Send + 'static;
+
+    fn answer(&self, request: Request<Incoming>) -> impl Future<Output = Response<Self::Body>> + Send;
+
+    fn deny(&self, request: Request<Incoming>, denial: Denial) -> Response<Self::Body>;
+}
+
+impl Handler for Router {
+    type Body = axum::body::Body;
+
+    async fn answer(&self, request: Request<Incoming>) -> Response<Self::Body> {
+        let Ok(response) = TowerToHyperService::new(self.clone()).call(request).await;
+        response
+    }
+
+    fn deny(&self, _: Request<Incoming>, denial: Denial) -> Response<Self::Body> {
+        let mut response = (denial.status(), format!("{denial}\n")).into_response();
+        if let Denial::Token = denial {
+            // Makes a browser ask for the token as a password.
+            let challenge = HeaderValue::from_static("Basic realm=\"agent-latency-exporter\"");
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, challenge);
+        }
+        response
+    }
+}
