@@ -1,1 +1,149 @@
-//! The history module.
+//! Keeps analysed turns in SQLite, within a rate, a size and an age.
+//!
+//! Ingest only chooses and queues. One thread writes in batches, and when the disk fails it loses turns from the
+//! history, counts them and tries again with the next batch.
+
+mod admit;
+pub mod codec;
+mod evict;
+mod health;
+mod lookup;
+mod queue;
+mod record;
+mod row;
+mod settings;
+mod store;
+mod writer;
+
+use std::{
+    io,
+    sync::Arc,
+    thread::{self, JoinHandle},
+    time::Instant,
+};
+
+use parking_lot::Mutex;
+use prometheus_client::registry::Registry;
+
+use self::{admit::Admission, health::Health, lookup::Reader, queue::Queue, row::Row, writer::Writer};
+pub use self::{
+    lookup::{Filter, LIST_LIMIT, List, Listed},
+    settings::Settings,
+};
+use crate::{id::TraceId, turn::Turn};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Folder(#[from] io::Error),
+    #[error(transparent)]
+    Database(#[from] rusqlite::Error),
+    #[error(transparent)]
+    Decode(#[from] codec::DecodeError),
+    #[error("the history has format {0}, from a later release; this one reads up to {max}", max = store::VERSION)]
+    Newer(u32),
+}
+
+/// A handle that is cheap to clone. Dropping the last one closes the history.
+#[derive(Clone)]
+pub struct History(Arc<Owner>);
+
+struct Owner {
+    shared: Arc<Shared>,
+    admission: Admission,
+    writer: Mutex<Option<JoinHandle<()>>>,
+}
+
+struct Shared {
+    settings: Settings,
+    queue: Queue,
+    health: Health,
+}
+
+impl History {
+    /// Never fails: a disk that cannot be written shows in the log and in the metrics.
+    pub fn open(settings: &Settings, queue_bytes: usize) -> Self {
+        let shared = Shared { settings: settings.clone(), queue: Queue::new(queue_bytes), health: Health::new() };
+        let shared = Arc::new(shared);
+        let writer = settings.history.then(|| Writer::new(shared.clone())).map(|writer| thread::spawn(|| writer.run()));
+        let admission = Admission::new(settings.rate, Instant::now());
+        Self(Arc::new(Owner { shared, admission, writer: Mutex::new(writer) }))
+    }
+
+    /// Queues the turn if the rate allows, and returns whether it did. A `notable` turn is one that is slow or that
+    /// an exemplar names.
+    pub fn offer(&self, turn: &Turn, notable: bool, now: Instant) -> bool {
+        let Shared { settings, queue, health } = &*self.0.shared;
+        if !settings.history {
+            return false;
+        }
+        if !self.0.admission.admits(turn, notable, now) {
+            health.skipped.inc();
+            return false;
+        }
+        let queued = queue.push(Row::new(turn));
+        health.failed.inc_by((!queued).into());
+        queued
+    }
+
+    /// Memory held by turns that wait to be written.
+    pub fn bytes(&self) -> usize {
+        self.0.shared.queue.bytes()
+    }
+
+    /// Waits until the queue is empty.
+    pub fn flush(&self) {
+        self.0.shared.queue.drain();
+    }
+
+    /// Writes what is queued and stops. Lookups go on working.
+    pub fn close(&self) {
+        self.0.close();
+    }
+
+    /// Adds nothing when the history is off, so that no alert takes it for broken.
+    pub fn register(&self, registry: &mut Registry) {
+        if self.settings().history {
+            self.0.shared.health.register(registry);
+        }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.0.shared.settings
+    }
+
+    /// Whether the last write succeeded.
+    pub fn is_up(&self) -> bool {
+        self.0.shared.health.up.get() == 1
+    }
+
+    /// Everything stored for a trace. Blocks on the disk.
+    pub fn trace(&self, trace_id: TraceId) -> Result<Vec<Turn>, Error> {
+        self.read(|reader| reader.trace(trace_id))
+    }
+
+    /// The slowest turns that match. Blocks on the disk.
+    pub fn list(&self, filter: &Filter) -> Result<List, Error> {
+        self.read(|reader| reader.list(filter))
+    }
+
+    fn read<T: Default>(&self, lookup: impl FnOnce(&Reader) -> Result<T, Error>) -> Result<T, Error> {
+        let Settings { history, path, .. } = self.settings();
+        if *history { lookup(&Reader::open(path)?) } else { Ok(T::default()) }
+    }
+}
+
+impl Owner {
+    fn close(&self) {
+        self.shared.queue.close();
+        if self.writer.lock().take().is_some_and(|writer| writer.join().is_err()) {
+            tracing::error!("the history's writer had stopped");
+        }
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

@@ -1,0 +1,141 @@
+//! Chooses which turns to store. Refusing one takes a few loads and no lock.
+
+use std::{
+    num::NonZeroU32,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    time::Instant,
+};
+
+use crate::turn::{Turn, TurnStatus};
+
+const SECOND: u64 = 1_000_000_000;
+
+/// How far ahead of the rate a burst may run. At the default rate this is 5,000 turns, which is more than the
+/// Collector's default batch of 8,192 spans can hold.
+const BURST: u64 = 25 * SECOND;
+
+/// A long turn costs more to write, so it counts once more for each of this many steps.
+const STEPS_PER_TURN: u64 = 100;
+
+/// The reasons to prefer a turn. Each has an equal share of the rate, so a flood of one kind spares the others.
+const REASONS: usize = 3;
+
+pub struct Admission {
+    epoch: Instant,
+    /// Nanoseconds that one turn uses up.
+    interval: u64,
+    all: Allowance,
+    preferred: [Allowance; REASONS],
+    /// The slowest turn in the current second. Under load even the slow ones are too many to keep.
+    slowest: AtomicU64,
+    second: AtomicU64,
+}
+
+/// A token bucket in one number: the time up to which the rate has been spent.
+#[derive(Default)]
+struct Allowance(AtomicU64);
+
+impl Allowance {
+    fn take(&self, now: u64, cost: u64) -> bool {
+        let spend = |until: u64| (until < now + BURST).then(|| until.max(now) + cost);
+        self.0.fetch_update(Relaxed, Relaxed, spend).is_ok()
+    }
+}
+
+impl Admission {
+    pub fn new(rate: NonZeroU32, epoch: Instant) -> Self {
+        Self {
+            epoch,
+            interval: SECOND / u64::from(rate.get()),
+            all: Allowance::default(),
+            preferred: Default::default(),
+            slowest: AtomicU64::new(0),
+            second: AtomicU64::new(0),
+        }
+    }
+
+    pub fn admits(&self, turn: &Turn, notable: bool, now: Instant) -> bool {
+        let now = now.saturating_duration_since(self.epoch).as_nanos() as u64;
+        let cost = self.interval * (1 + turn.steps.len() as u64 / STEPS_PER_TURN);
+        let reasons = [self.is_slowest(turn, now), turn.status == TurnStatus::Error, notable];
+        if self.all.take(now, cost) {
+            return true;
+        }
+        let mut shares = reasons.into_iter().zip(&self.preferred);
+        let preferred = shares.any(|(applies, share)| applies && share.take(now, cost * REASONS as u64));
+        if preferred {
+            // Ordinary turns pay for it, which keeps the total at the rate.
+            self.all.0.fetch_add(cost, Relaxed);
+        }
+        preferred
+    }
+
+    /// A race between threads can only prefer a turn too many or too few.
+    fn is_slowest(&self, turn: &Turn, now: u64) -> bool {
+        if self.second.load(Relaxed) < now / SECOND {
+            self.second.store(now / SECOND, Relaxed);
+            self.slowest.store(0, Relaxed);
+        }
+        let slowest = turn.is_complete() && turn.duration.0 > self.slowest.load(Relaxed);
+        if slowest {
+            self.slowest.store(turn.duration.0, Relaxed);
+        }
+        slowest
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::{history::Settings, turn::Nanos};
+
+    /// Offers 10,000 turns a second for `seconds`, and returns the numbers of those admitted.
+    fn admitted(seconds: u64, make: impl Fn(u64) -> (Turn, bool)) -> Vec<u64> {
+        let start = Instant::now();
+        let admission = Admission::new(Settings::default().rate, start);
+        let offer = |&number: &u64| {
+            let (turn, notable) = make(number);
+            admission.admits(&turn, notable, start + Duration::from_micros(100 * number))
+        };
+        (0..seconds * 10_000).filter(offer).collect()
+    }
+
+    fn turn(millis: u64, status: TurnStatus) -> Turn {
+        Turn { duration: Nanos::from_millis(millis), status, ..Turn::default() }
+    }
+
+    #[test]
+    fn a_batch_of_turns_that_close_together_is_kept_whole() {
+        let now = Instant::now();
+        let admission = Admission::new(Settings::default().rate, now);
+        assert!((0..4096).all(|_| admission.admits(&turn(5, TurnStatus::Ok), false, now)));
+    }
+
+    #[test]
+    fn a_flood_is_held_to_the_rate_whatever_it_is_made_of() {
+        for (status, notable) in [(TurnStatus::Ok, false), (TurnStatus::Error, true)] {
+            let kept = admitted(100, |number| (turn(number, status), notable));
+            let in_last_ten_seconds = kept.iter().filter(|&&number| number >= 900_000).count();
+            assert!((1_980..=2_020).contains(&in_last_ten_seconds), "{in_last_ten_seconds}");
+        }
+    }
+
+    #[test]
+    fn rare_failures_and_the_very_slowest_survive_a_flood_of_notable_turns() {
+        let kept = admitted(20, |number| match number % 5_000 {
+            1_234 => (turn(5, TurnStatus::Error), false),
+            4_321 => (turn(60_000 + number, TurnStatus::Ok), true),
+            _ => (turn(900, TurnStatus::Ok), true),
+        });
+        assert_eq!(kept.iter().filter(|&number| matches!(number % 5_000, 1_234 | 4_321)).count(), 80);
+    }
+
+    #[test]
+    fn notable_turns_are_kept_while_ordinary_ones_are_skipped() {
+        let kept = admitted(20, |number| (turn(5, TurnStatus::Ok), number % 200 == 7));
+        assert_eq!(kept.iter().filter(|&number| number % 200 == 7).count(), 1_000);
+        assert!(kept.len() < 10_000);
+    }
+}

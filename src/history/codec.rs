@@ -1,0 +1,175 @@
+//! Turns to and from their stored form.
+
+use prost::Message;
+
+use super::record::{self, Coded};
+use crate::{
+    id::{SpanId, TraceId},
+    turn::{Cost, Nanos, Segment, Split, Step, Summary, Tokens, Turn},
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum DecodeError {
+    #[error("a stored turn is damaged: {0}")]
+    Protobuf(#[from] prost::DecodeError),
+    #[error("a stored turn is damaged: its ids do not fit together")]
+    Inconsistent,
+}
+
+/// Encodings of several lists, put end to end, are the encoding of the whole.
+pub fn encode(turns: &[Turn]) -> Vec<u8> {
+    record::Turns { turns: turns.iter().map(turn_record).collect() }.encode_to_vec()
+}
+
+pub fn decode(bytes: &[u8]) -> Result<Vec<Turn>, DecodeError> {
+    let turns = record::Turns::decode(bytes)?.turns.into_iter().map(|record| turn(record).filter(is_consistent));
+    turns.collect::<Option<_>>().ok_or(DecodeError::Inconsistent)
+}
+
+/// Readers index by these numbers, and bytes from a disk or a peer may hold any.
+fn is_consistent(turn: &Turn) -> bool {
+    let below = |index: Option<u32>, limit: usize| index.is_none_or(|index| (index as usize) < limit);
+    let count = turn.steps.len();
+    turn.path.iter().all(|part| below(part.step, count))
+        && turn.steps.iter().enumerate().all(|(index, step)| below(step.parent, index) && below(step.retry_of, count))
+}
+
+fn pair(first: &str, second: &str) -> record::Pair {
+    record::Pair { first: first.into(), second: second.into() }
+}
+
+fn turn_record(turn: &Turn) -> record::Turn {
+    let segment = |part: &Segment| record::Segment {
+        start: part.start.0,
+        duration: part.duration.0,
+        phase: part.phase.code(),
+        step_type: part.step_type.code(),
+        step: part.step,
+        within: part.within.as_str().into(),
+    };
+    record::Turn {
+        trace_id: turn.trace_id.0.into(),
+        root: turn.root.0,
+        standing: turn.standing.code(),
+        status: turn.status.code(),
+        service: turn.service.as_str().into(),
+        agent: turn.agent.as_str().into(),
+        environment: turn.environment.as_str().into(),
+        version: turn.version.as_str().into(),
+        conversation: turn.conversation.as_str().into(),
+        labels: turn.labels.iter().map(|(name, value)| pair(name, value)).collect(),
+        weight: turn.weight,
+        start_unix_nanos: turn.start_unix_nanos,
+        duration: turn.duration.0,
+        slack: turn.slack.0,
+        background: turn.background.0,
+        steps: turn.steps.iter().map(step_record).collect(),
+        path: turn.path.iter().map(segment).collect(),
+        tools_without_spans: turn.tools_without_spans,
+    }
+}
+
+fn turn(record: record::Turn) -> Option<Turn> {
+    let segment = |part: record::Segment| Segment {
+        start: Nanos(part.start),
+        duration: Nanos(part.duration),
+        phase: Coded::from_code(part.phase),
+        step_type: Coded::from_code(part.step_type),
+        step: part.step,
+        within: part.within.into(),
+    };
+    Some(Turn {
+        trace_id: TraceId(record.trace_id.try_into().ok()?),
+        root: SpanId(record.root),
+        standing: Coded::from_code(record.standing),
+        status: Coded::from_code(record.status),
+        service: record.service.into(),
+        agent: record.agent.into(),
+        environment: record.environment.into(),
+        version: record.version.into(),
+        conversation: record.conversation.into(),
+        labels: record.labels.into_iter().map(|label| (label.first.into(), label.second.into())).collect(),
+        weight: record.weight,
+        start_unix_nanos: record.start_unix_nanos,
+        duration: Nanos(record.duration),
+        slack: Nanos(record.slack),
+        background: Nanos(record.background),
+        steps: record.steps.into_iter().map(step).collect(),
+        path: record.path.into_iter().map(segment).collect(),
+        tools_without_spans: record.tools_without_spans,
+    })
+}
+
+fn step_record(step: &Step) -> record::Step {
+    let Tokens { input, cached, cache_write, output, reasoning } = step.tokens;
+    record::Step {
+        span_id: step.span_id.0,
+        parent: step.parent,
+        step_type: step.step_type.code(),
+        name: step.name.as_str().into(),
+        phase: step.phase.code(),
+        status: step.status.code(),
+        error_type: step.error_type.as_str().into(),
+        start: step.start.0,
+        duration: step.duration.0,
+        human_wait: step.human_wait.0,
+        critical_path: step.critical_path.0,
+        saving: step.saving.0,
+        parallel: step.parallel,
+        retries: step.retries,
+        retry_of: step.retry_of,
+        copies: step.copies,
+        model: step.model.as_str().into(),
+        provider: step.provider.as_str().into(),
+        tokens: Some(record::Tokens { input, cached, cache_write, output, reasoning }),
+        cost: step.cost.map(|Cost { input, output }| record::Cost { input, output }),
+        retry_time: step.retry_time.0,
+        split: step.split.map(|split| record::Split {
+            prefill: split.prefill.0,
+            decode: split.decode.0,
+            thinking: split.thinking.map(|time| time.0),
+        }),
+        queue: step.queue.map(|time| time.0),
+        status_code: step.status_code.map(u32::from),
+        timeout: step.timeout.map(|time| time.0),
+        external_latency: step.external_latency.map(|time| time.0),
+        summary: step.summary.as_ref().map(|summary| pair(&summary.input, &summary.output)),
+    }
+}
+
+fn step(record: record::Step) -> Step {
+    let record::Tokens { input, cached, cache_write, output, reasoning } = record.tokens.unwrap_or_default();
+    Step {
+        span_id: SpanId(record.span_id),
+        parent: record.parent,
+        step_type: Coded::from_code(record.step_type),
+        name: record.name.into(),
+        phase: Coded::from_code(record.phase),
+        status: Coded::from_code(record.status),
+        error_type: record.error_type.into(),
+        start: Nanos(record.start),
+        duration: Nanos(record.duration),
+        human_wait: Nanos(record.human_wait),
+        critical_path: Nanos(record.critical_path),
+        saving: Nanos(record.saving),
+        parallel: record.parallel,
+        retries: record.retries,
+        retry_of: record.retry_of,
+        copies: record.copies,
+        model: record.model.into(),
+        provider: record.provider.into(),
+        tokens: Tokens { input, cached, cache_write, output, reasoning },
+        cost: record.cost.map(|cost| Cost { input: cost.input, output: cost.output }),
+        retry_time: Nanos(record.retry_time),
+        split: record.split.map(|split| Split {
+            prefill: Nanos(split.prefill),
+            decode: Nanos(split.decode),
+            thinking: split.thinking.map(Nanos),
+        }),
+        queue: record.queue.map(Nanos),
+        status_code: record.status_code.and_then(|code| code.try_into().ok()),
+        timeout: record.timeout.map(Nanos),
+        external_latency: record.external_latency.map(Nanos),
+        summary: record.summary.map(|pair| Box::new(Summary { input: pair.first.into(), output: pair.second.into() })),
+    }
+}

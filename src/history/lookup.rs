@@ -1,0 +1,204 @@
+//! Finds stored turns. Each lookup has a connection of its own, so none costs memory afterwards or delays a write.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
+
+use prost::Message;
+use rusqlite::{Connection, OpenFlags, ToSql};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Error, codec,
+    record::{Coded, Overview},
+    row::HOUR_MS,
+    store,
+};
+use crate::{
+    id::{SpanId, TraceId},
+    turn::{Nanos, Phase, Standing, Turn, TurnStatus},
+};
+
+/// Turns in one list.
+pub const LIST_LIMIT: usize = 100;
+
+/// Names of services or agents offered for a filter.
+const NAME_LIMIT: usize = 200;
+
+/// Conditions on a turn, all of which must hold. Times are Unix milliseconds, inclusive, and apply to its start.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Filter {
+    pub service: Option<String>,
+    pub agent: Option<String>,
+    pub status: Option<String>,
+    pub conversation: Option<String>,
+    pub trace: Option<TraceId>,
+    pub from: Option<i64>,
+    pub to: Option<i64>,
+}
+
+/// A line of the list.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Listed {
+    pub trace_id: String,
+    pub root_span_id: String,
+    pub service_name: String,
+    pub agent: String,
+    pub conversation: Option<String>,
+    /// A turn's status, or `standalone`.
+    pub status: String,
+    pub start_unix_ms: i64,
+    /// The wall clock where there is one, else the extent of the spans that arrived.
+    pub extent_ms: f64,
+    /// Empty where there is no critical path.
+    pub phases_ms: BTreeMap<Phase, f64>,
+    pub unaccounted_ms: Option<f64>,
+    pub llm_calls: u32,
+    pub tool_calls: u32,
+    pub cost_usd: Option<f64>,
+}
+
+/// The slowest turns that match, and the names that a filter could ask for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct List {
+    pub turns: Vec<Listed>,
+    pub services: BTreeSet<String>,
+    pub agents: BTreeSet<String>,
+}
+
+impl List {
+    pub fn merge(&mut self, other: Self) {
+        self.turns.extend(other.turns);
+        self.turns.sort_by(|a, b| {
+            let place = |turn: &Listed| (turn.trace_id.clone(), turn.root_span_id.clone());
+            b.extent_ms.total_cmp(&a.extent_ms).then_with(|| place(a).cmp(&place(b)))
+        });
+        self.turns.dedup();
+        self.turns.truncate(LIST_LIMIT);
+        self.services.extend(other.services);
+        self.agents.extend(other.agents);
+    }
+}
+
+pub struct Reader(Connection);
+
+/// Conditions with the parameters of [`Filter`]: ?1 service, ?2 agent, ?3 status, ?4 from, ?5 to.
+const GROUP_MATCHES: &str = "(?1 IS NULL OR service = ?1) AND (?2 IS NULL OR agent = ?2)
+    AND (status = ?3 OR ?3 IS NULL AND status != 'late')";
+
+impl Reader {
+    pub fn open(folder: &Path) -> Result<Self, Error> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let db = Connection::open_with_flags(store::file(folder), flags)?;
+        // One snapshot for the whole lookup, or eviction could take a turn between two of its queries.
+        db.execute_batch("PRAGMA temp_store = MEMORY; BEGIN")?;
+        store::version(&db)?;
+        Ok(Self(db))
+    }
+
+    pub fn trace(&self, trace_id: TraceId) -> Result<Vec<Turn>, Error> {
+        let mut query = self.0.prepare("SELECT body FROM turns WHERE trace_id = ? ORDER BY id")?;
+        let mut turns = Vec::new();
+        for body in query.query_map([trace_id.0], |row| row.get::<_, Vec<u8>>(0))? {
+            turns.extend(codec::decode(&body?)?);
+        }
+        Ok(turns)
+    }
+
+    pub fn list(&self, filter: &Filter) -> Result<List, Error> {
+        let ids = match (&filter.trace, &filter.conversation) {
+            (Some(trace), _) => self.by_key("trace_id = ?6 AND (?7 IS NULL OR conversation = ?7)", &trace.0, filter)?,
+            (None, Some(conversation)) => self.by_key("conversation = ?6 AND ?7 NOT NULL", conversation, filter)?,
+            (None, None) => self.by_group(filter)?,
+        };
+        Ok(List {
+            turns: ids.into_iter().map(|id| self.listed(id)).collect::<Result<_, _>>()?,
+            services: self.names("service")?,
+            agents: self.names("agent")?,
+        })
+    }
+
+    fn by_key(&self, condition: &str, key: &dyn ToSql, filter: &Filter) -> rusqlite::Result<Vec<i64>> {
+        let (from, to) = filter.range();
+        self.0
+            .prepare(&format!(
+                "SELECT turns.id FROM turns CROSS JOIN groups ON groups.id = group_id
+                 WHERE {condition} AND start_ms BETWEEN ?4 AND ?5 AND {GROUP_MATCHES}
+                 ORDER BY duration_nanos DESC LIMIT {LIST_LIMIT}"
+            ))?
+            .query_map((&filter.service, &filter.agent, &filter.status, from, to, key, &filter.conversation), |row| {
+                row.get(0)
+            })?
+            .collect()
+    }
+
+    /// Visits groups by their slowest turn, until the next can add nothing.
+    fn by_group(&self, filter: &Filter) -> rusqlite::Result<Vec<i64>> {
+        let (from, to) = filter.range();
+        let mut groups = self.0.prepare(&format!(
+            "SELECT id, slowest_nanos FROM groups
+             WHERE hour BETWEEN ?4 / {HOUR_MS} AND ?5 / {HOUR_MS} AND {GROUP_MATCHES} ORDER BY 2 DESC"
+        ))?;
+        let mut turns = self.0.prepare(&format!(
+            "SELECT duration_nanos, id FROM turns WHERE group_id = ? AND duration_nanos > ? AND start_ms BETWEEN ? AND ?
+             ORDER BY 1 DESC LIMIT {LIST_LIMIT}"
+        ))?;
+        let mut slowest: Vec<(i64, i64)> = Vec::new();
+        let conditions = (&filter.service, &filter.agent, &filter.status, from, to);
+        for group in groups.query_map(conditions, |row| <(i64, i64)>::try_from(row))? {
+            let (group, at_most) = group?;
+            let bar = slowest.get(LIST_LIMIT - 1).map_or(-1, |&(duration, _)| duration);
+            if at_most <= bar {
+                break;
+            }
+            for turn in turns.query_map([group, bar, from, to], |row| row.try_into())? {
+                slowest.push(turn?);
+            }
+            slowest.sort_by_key(|&turn| Reverse(turn));
+            slowest.truncate(LIST_LIMIT);
+        }
+        Ok(slowest.into_iter().map(|(_, id)| id).collect())
+    }
+
+    fn listed(&self, id: i64) -> Result<Listed, Error> {
+        let mut query = self.0.prepare_cached(
+            "SELECT trace_id, service, agent, conversation, status, start_ms, duration_nanos, overview
+             FROM turns JOIN groups ON groups.id = group_id WHERE turns.id = ?",
+        )?;
+        let (trace_id, service_name, agent, conversation, status, start_unix_ms, duration, overview) =
+            query.query_one([id], |row| <(_, _, _, _, String, _, i64, Vec<u8>)>::try_from(row))?;
+        let overview = Overview::decode(&*overview).map_err(codec::DecodeError::from)?;
+        let phases = Phase::CODES.iter().zip(overview.phase_times).filter(|&(_, time)| time > 0);
+        let has_path = ![TurnStatus::Incomplete.name(), Standing::Standalone.name()].contains(&&*status);
+        Ok(Listed {
+            trace_id: TraceId(trace_id).to_string(),
+            root_span_id: SpanId(overview.root).to_string(),
+            service_name,
+            agent,
+            conversation,
+            status,
+            start_unix_ms,
+            extent_ms: Nanos(duration as u64).millis(),
+            phases_ms: phases.map(|(&phase, time)| (phase, Nanos(time).millis())).collect(),
+            unaccounted_ms: has_path.then(|| Nanos(overview.unaccounted).millis()),
+            llm_calls: overview.llm_calls,
+            tool_calls: overview.tool_calls,
+            cost_usd: overview.cost_usd,
+        })
+    }
+
+    /// From the newest groups, which are enough for suggestions and cost the same whatever is stored.
+    fn names(&self, column: &str) -> rusqlite::Result<BTreeSet<String>> {
+        let newest = format!("SELECT {column} FROM groups ORDER BY id DESC LIMIT 10000");
+        let query = format!("SELECT DISTINCT {column} FROM ({newest}) WHERE {column} != '' LIMIT {NAME_LIMIT}");
+        self.0.prepare(&query)?.query_map([], |row| row.get(0))?.collect()
+    }
+}
+
+impl Filter {
+    fn range(&self) -> (i64, i64) {
+        (self.from.unwrap_or(0), self.to.unwrap_or(i64::MAX))
+    }
+}

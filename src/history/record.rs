@@ -1,0 +1,215 @@
+//! The stored form of a turn, which replicas also send each other.
+//!
+//! It is protobuf, so any release reads what any other wrote as long as no tag or code below is changed or reused.
+//! Decoding names every field, so one added to a turn does not compile until it has been given a place here.
+
+use prost::Message;
+use strum::EnumCount;
+
+use crate::turn::{Phase, Standing, StepStatus, StepType, TurnStatus};
+
+#[derive(Message)]
+pub struct Turns {
+    #[prost(message, repeated, tag = "1")]
+    pub turns: Vec<Turn>,
+}
+
+#[derive(Message)]
+pub struct Turn {
+    #[prost(bytes, tag = "1")]
+    pub trace_id: Vec<u8>,
+    #[prost(fixed64, tag = "2")]
+    pub root: u64,
+    #[prost(uint32, tag = "3")]
+    pub standing: u32,
+    #[prost(uint32, tag = "4")]
+    pub status: u32,
+    #[prost(string, tag = "5")]
+    pub service: String,
+    #[prost(string, tag = "6")]
+    pub agent: String,
+    #[prost(string, tag = "7")]
+    pub environment: String,
+    #[prost(string, tag = "8")]
+    pub version: String,
+    #[prost(string, tag = "9")]
+    pub conversation: String,
+    #[prost(message, repeated, tag = "10")]
+    pub labels: Vec<Pair>,
+    #[prost(double, tag = "11")]
+    pub weight: f64,
+    #[prost(fixed64, tag = "12")]
+    pub start_unix_nanos: u64,
+    #[prost(uint64, tag = "13")]
+    pub duration: u64,
+    #[prost(uint64, tag = "14")]
+    pub slack: u64,
+    #[prost(uint64, tag = "15")]
+    pub background: u64,
+    #[prost(message, repeated, tag = "16")]
+    pub steps: Vec<Step>,
+    #[prost(message, repeated, tag = "17")]
+    pub path: Vec<Segment>,
+    #[prost(bool, tag = "18")]
+    pub tools_without_spans: bool,
+}
+
+#[derive(Message)]
+pub struct Segment {
+    #[prost(uint64, tag = "1")]
+    pub start: u64,
+    #[prost(uint64, tag = "2")]
+    pub duration: u64,
+    #[prost(uint32, tag = "3")]
+    pub phase: u32,
+    #[prost(uint32, tag = "4")]
+    pub step_type: u32,
+    #[prost(uint32, optional, tag = "5")]
+    pub step: Option<u32>,
+    #[prost(string, tag = "6")]
+    pub within: String,
+}
+
+#[derive(Message)]
+pub struct Step {
+    #[prost(fixed64, tag = "1")]
+    pub span_id: u64,
+    #[prost(uint32, optional, tag = "2")]
+    pub parent: Option<u32>,
+    #[prost(uint32, tag = "3")]
+    pub step_type: u32,
+    #[prost(string, tag = "4")]
+    pub name: String,
+    #[prost(uint32, tag = "5")]
+    pub phase: u32,
+    #[prost(uint32, tag = "6")]
+    pub status: u32,
+    #[prost(uint64, tag = "7")]
+    pub start: u64,
+    #[prost(uint64, tag = "8")]
+    pub duration: u64,
+    #[prost(uint64, tag = "9")]
+    pub critical_path: u64,
+    #[prost(uint64, tag = "10")]
+    pub saving: u64,
+    #[prost(string, tag = "11")]
+    pub model: String,
+    #[prost(string, tag = "12")]
+    pub provider: String,
+    #[prost(message, optional, tag = "13")]
+    pub tokens: Option<Tokens>,
+    #[prost(message, optional, tag = "14")]
+    pub cost: Option<Cost>,
+    #[prost(message, optional, tag = "15")]
+    pub split: Option<Split>,
+    #[prost(string, tag = "16")]
+    pub error_type: String,
+    #[prost(uint64, tag = "17")]
+    pub human_wait: u64,
+    #[prost(bool, tag = "18")]
+    pub parallel: bool,
+    #[prost(uint32, tag = "19")]
+    pub retries: u32,
+    #[prost(uint32, optional, tag = "20")]
+    pub retry_of: Option<u32>,
+    #[prost(uint32, tag = "21")]
+    pub copies: u32,
+    #[prost(uint64, tag = "22")]
+    pub retry_time: u64,
+    #[prost(uint64, optional, tag = "23")]
+    pub queue: Option<u64>,
+    #[prost(uint32, optional, tag = "24")]
+    pub status_code: Option<u32>,
+    #[prost(uint64, optional, tag = "25")]
+    pub timeout: Option<u64>,
+    #[prost(uint64, optional, tag = "26")]
+    pub external_latency: Option<u64>,
+    #[prost(message, optional, tag = "27")]
+    pub summary: Option<Pair>,
+}
+
+#[derive(Message)]
+pub struct Tokens {
+    #[prost(uint32, optional, tag = "1")]
+    pub input: Option<u32>,
+    #[prost(uint32, optional, tag = "2")]
+    pub cached: Option<u32>,
+    #[prost(uint32, optional, tag = "3")]
+    pub cache_write: Option<u32>,
+    #[prost(uint32, optional, tag = "4")]
+    pub output: Option<u32>,
+    #[prost(uint32, optional, tag = "5")]
+    pub reasoning: Option<u32>,
+}
+
+#[derive(Message)]
+pub struct Cost {
+    #[prost(double, tag = "1")]
+    pub input: f64,
+    #[prost(double, tag = "2")]
+    pub output: f64,
+}
+
+#[derive(Message)]
+pub struct Split {
+    #[prost(uint64, tag = "1")]
+    pub prefill: u64,
+    #[prost(uint64, tag = "2")]
+    pub decode: u64,
+    #[prost(uint64, optional, tag = "3")]
+    pub thinking: Option<u64>,
+}
+
+#[derive(Message)]
+pub struct Pair {
+    #[prost(string, tag = "1")]
+    pub first: String,
+    #[prost(string, tag = "2")]
+    pub second: String,
+}
+
+/// What the list shows of a turn, kept apart so that listing never reads its steps. `phase_times` is in code order.
+#[derive(Message)]
+pub struct Overview {
+    #[prost(fixed64, tag = "1")]
+    pub root: u64,
+    #[prost(uint32, tag = "2")]
+    pub llm_calls: u32,
+    #[prost(uint32, tag = "3")]
+    pub tool_calls: u32,
+    #[prost(double, optional, tag = "4")]
+    pub cost_usd: Option<f64>,
+    #[prost(uint64, tag = "5")]
+    pub unaccounted: u64,
+    #[prost(uint64, repeated, tag = "6")]
+    pub phase_times: Vec<u64>,
+}
+
+/// An enum that is stored as its position in `CODES`. New variants go at the end.
+pub trait Coded: Copy + Default + PartialEq + 'static {
+    const CODES: &[Self];
+
+    fn code(self) -> u32 {
+        Self::CODES.iter().take_while(|&&variant| variant != self).count() as u32
+    }
+
+    /// A code from a later release reads as the default.
+    fn from_code(code: u32) -> Self {
+        Self::CODES.get(code as usize).copied().unwrap_or_default()
+    }
+}
+
+macro_rules! codes {
+    ($name:ident: $($variant:ident)*) => {
+        impl Coded for $name {
+            const CODES: &[Self] = &[$(Self::$variant),*];
+        }
+        const _: () = assert!($name::CODES.len() == $name::COUNT, "every variant needs a code");
+    };
+}
+
+codes!(Phase: InputAssembly Retrieval Prefill RePrefill Decode Inference ToolDispatch ToolExecution Retry HumanWait Other);
+codes!(StepType: LlmCall ToolCall Retrieval Logic Unaccounted);
+codes!(StepStatus: Ok Error Timeout RateLimited);
+codes!(TurnStatus: Ok Error Paused Incomplete);
+codes!(Standing: Turn Late Standalone);

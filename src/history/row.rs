@@ -1,0 +1,62 @@
+//! A turn made ready for the database.
+
+use std::slice;
+
+use prost::Message;
+
+use super::{
+    codec,
+    record::{Coded, Overview},
+};
+use crate::{
+    id::TraceId,
+    turn::{Phase, Standing, StepType, Text, Turn},
+};
+
+pub const HOUR_MS: i64 = 3_600_000;
+
+pub struct Row {
+    pub trace_id: TraceId,
+    pub service: Text,
+    pub agent: Text,
+    /// The status of a turn, or the standing of steps that are not one.
+    pub status: &'static str,
+    pub conversation: Text,
+    pub start_ms: i64,
+    pub duration_nanos: i64,
+    pub overview: Vec<u8>,
+    pub body: Vec<u8>,
+}
+
+impl Row {
+    pub fn new(turn: &Turn) -> Self {
+        let times = turn.phase_times();
+        let overview = Overview {
+            root: turn.root.0,
+            llm_calls: count(turn, StepType::LlmCall),
+            tool_calls: count(turn, StepType::ToolCall),
+            cost_usd: turn.cost_usd(),
+            unaccounted: turn.unaccounted().0,
+            phase_times: Phase::CODES.iter().map(|&phase| times[phase as usize].0).collect(),
+        };
+        Self {
+            trace_id: turn.trace_id,
+            service: turn.service.clone(),
+            agent: turn.agent.clone(),
+            status: if turn.standing == Standing::Turn { turn.status.name() } else { turn.standing.name() },
+            conversation: turn.conversation.clone(),
+            start_ms: (turn.start_unix_nanos / 1_000_000) as i64,
+            duration_nanos: turn.duration.0.try_into().unwrap_or(i64::MAX),
+            overview: overview.encode_to_vec(),
+            body: codec::encode(slice::from_ref(turn)),
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + self.overview.len() + self.body.len()
+    }
+}
+
+fn count(turn: &Turn, step_type: StepType) -> u32 {
+    turn.steps.iter().filter(|step| step.step_type == step_type).count() as u32
+}

@@ -1,0 +1,138 @@
+//! The writer's connection to the database.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use ahash::AHashMap;
+use rusqlite::{Connection, TransactionBehavior, params};
+
+use super::{
+    Error, Settings,
+    evict::{self, Thinning},
+    row::{HOUR_MS, Row},
+};
+
+/// Of the tables. A release that changes them raises this and migrates from every earlier number.
+pub const VERSION: u32 = 1;
+
+const PAGE_BYTES: u64 = 4096;
+
+/// The write-ahead log's part of the size limit, unless the limit is small.
+const LOG_BYTES: u64 = 32 << 20;
+
+pub fn file(folder: &Path) -> PathBuf {
+    folder.join("history.db")
+}
+
+pub struct Store {
+    db: Connection,
+    file: PathBuf,
+    max_bytes: u64,
+    max_pages: i64,
+    max_age_ms: i64,
+    thinning: Thinning,
+}
+
+impl Store {
+    pub fn open(settings: &Settings) -> Result<Self, Error> {
+        fs::create_dir_all(&settings.path)?;
+        let file = file(&settings.path);
+        let mut db = Connection::open(&file)?;
+        version(&db)?;
+        let max_bytes = settings.max_size.as_u64();
+        let log_bytes = LOG_BYTES.min(max_bytes / 4);
+        // NORMAL survives a killed process. A power cut can lose the last turns, but never damages the file.
+        // The page cache is small because the system's own cache holds the file anyway.
+        db.execute_batch(&format!(
+            "PRAGMA page_size = {PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
+             PRAGMA synchronous = NORMAL; PRAGMA cache_size = -2048; PRAGMA temp_store = MEMORY;
+             PRAGMA wal_autocheckpoint = {}; PRAGMA journal_size_limit = {log_bytes};",
+            (log_bytes / 2 / PAGE_BYTES).max(1),
+        ))?;
+
+        let setup = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        if version(&setup)? == 0 {
+            setup.execute_batch(include_str!("schema.sql"))?;
+        }
+        // Written every time, so that a disk which takes no writes is noticed at the start.
+        setup.pragma_update(None, "user_version", VERSION)?;
+        setup.commit()?;
+        Ok(Self {
+            db,
+            file,
+            max_bytes,
+            max_pages: ((max_bytes - log_bytes) / PAGE_BYTES) as i64,
+            max_age_ms: settings.max_age.as_millis().try_into().unwrap_or(i64::MAX),
+            thinning: Thinning::default(),
+        })
+    }
+
+    /// Adds `rows` and removes what the limits require, all or nothing.
+    pub fn write(&mut self, rows: &[Row], now_ms: i64) -> Result<(), Error> {
+        let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        evict::expire(&change, now_ms.saturating_sub(self.max_age_ms))?;
+        insert(&change, rows, now_ms)?;
+        self.thinning.fit(&change, self.max_pages)?;
+        change.commit()?;
+        if self.bytes() > self.max_bytes {
+            // One very large change has outgrown the log's part. A reader may be in the way: the next write tries again.
+            _ = self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        }
+        Ok(())
+    }
+
+    /// How long until the oldest turn is too old.
+    pub fn next_expiry(&self, now_ms: i64) -> Result<Option<Duration>, Error> {
+        let left = |stored: i64| stored.saturating_add(self.max_age_ms).saturating_sub(now_ms).max(0) as u64;
+        Ok(evict::oldest(&self.db)?.map(left).map(Duration::from_millis))
+    }
+
+    /// On disk, with the write-ahead log.
+    pub fn bytes(&self) -> u64 {
+        let files = [self.file.clone(), self.file.with_extension("db-wal")];
+        files.iter().filter_map(|file| fs::metadata(file).ok()).map(|facts| facts.len()).sum()
+    }
+}
+
+/// Zero for a database with no tables yet.
+pub fn version(db: &Connection) -> Result<u32, Error> {
+    match db.pragma_query_value(None, "user_version", |row| row.get(0))? {
+        found if found > VERSION => Err(Error::Newer(found)),
+        found => Ok(found),
+    }
+}
+
+fn insert(db: &Connection, rows: &[Row], now_ms: i64) -> rusqlite::Result<()> {
+    let mut add_group = db.prepare_cached(
+        "INSERT INTO groups (hour, service, agent, status, slowest_nanos) VALUES (?, ?, ?, ?, ?)
+         ON CONFLICT DO UPDATE SET slowest_nanos = max(slowest_nanos, excluded.slowest_nanos) RETURNING id",
+    )?;
+    let mut add_turn = db.prepare_cached(
+        "INSERT INTO turns (stored_ms, group_id, trace_id, conversation, start_ms, duration_nanos, overview, body)
+         VALUES (?, ?, ?, nullif(?, ''), ?, ?, ?, ?)",
+    )?;
+    let mut groups = AHashMap::<_, (i64, i64)>::new();
+    for row in rows {
+        let key @ (hour, service, agent, status) = (row.start_ms / HOUR_MS, &*row.service, &*row.agent, row.status);
+        let (group, slowest) = groups.entry(key).or_insert((0, -1));
+        if row.duration_nanos > *slowest {
+            *slowest = row.duration_nanos;
+            *group = add_group.query_one(params![hour, service, agent, status, *slowest], |found| found.get(0))?;
+        }
+        let Row { trace_id, conversation, start_ms, duration_nanos, overview, body, .. } = row;
+        add_turn.execute(params![
+            now_ms,
+            *group,
+            trace_id.0,
+            &**conversation,
+            start_ms,
+            duration_nanos,
+            overview,
+            body
+        ])?;
+    }
+    Ok(())
+}
