@@ -4,12 +4,14 @@
 //! pipeline, and one bad byte must not cost a batch.
 
 mod decode;
+pub mod json;
 mod keys;
 mod outcome;
 mod span;
 pub mod tags;
 mod value;
 pub mod wire;
+pub mod write;
 
 pub use decode::decode;
 pub use keys::{KeyId, Keys};
