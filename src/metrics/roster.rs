@@ -1,0 +1,84 @@
+//! The agents that have series, within the caps on base labels.
+
+use std::iter;
+
+use ahash::AHashMap;
+
+use super::{
+    agent::Agent,
+    directory::Directory,
+    label::OTHER,
+    layout::Layout,
+    names::{self, Names},
+    room::{Claim, Room},
+};
+use crate::turn::{Text, Turn};
+
+#[derive(Debug)]
+pub struct Roster {
+    /// By the values of the base labels, of which the service comes first.
+    pub agents: Directory<Agent>,
+    /// The values of each service's other base labels.
+    services: AHashMap<Text, Names>,
+    max_services: usize,
+    width: usize,
+}
+
+impl Roster {
+    pub fn new(max_services: usize, layout: &Layout) -> Self {
+        Self { agents: Directory::default(), services: AHashMap::new(), max_services, width: layout.base_labels.len() }
+    }
+
+    /// The place of a turn's agent, or of one with `other` labels that stands in for it, which sets `overflowed`.
+    #[inline]
+    pub fn find(&mut self, turn: &Turn, room: &mut Room, overflowed: &mut bool) -> Option<usize> {
+        let extra = (0..self.width - 3).map(|index| turn.labels.get(index).map_or("", |(_, value)| value));
+        let identity = [turn.service.as_str(), &turn.agent, &turn.environment].into_iter().chain(extra);
+        self.agents.find(identity.clone()).or_else(|| self.admit(identity.collect(), room, overflowed))
+    }
+
+    /// The agent that takes the turns for which there is no room anywhere else.
+    pub fn last_resort(&mut self, room: &mut Room) -> usize {
+        let identity: Vec<_> = [OTHER, OTHER].into_iter().chain(iter::repeat("")).take(self.width).collect();
+        self.find_or_create(&identity, room, Claim::LastResort).expect("the last resort is never refused")
+    }
+
+    /// Keeps only some agents, and counts again what each service holds.
+    pub fn retain(&mut self, keep: impl FnMut(&mut Agent) -> bool, room: &mut Room, layout: &Layout) {
+        self.agents.retain(keep);
+        self.services = AHashMap::new();
+        for (identity, _) in self.agents.iter() {
+            self.services.entry(identity[0].clone()).or_default().keep(&identity[1..]);
+        }
+        let agents = self.agents.iter().map(|(identity, agent)| (identity[0].as_str(), agent.size(identity, layout)));
+        room.recount(agents.chain(self.services.iter().map(|(service, names)| (service.as_str(), names.size()))));
+    }
+
+    #[cold]
+    fn admit(&mut self, mut identity: Vec<&str>, room: &mut Room, overflowed: &mut bool) -> Option<usize> {
+        identity[0] = names::cut(identity[0]);
+        let service = identity[0];
+        if self.services.len() >= self.max_services && !self.services.contains_key(service) {
+            return None;
+        }
+        let known = self.services.entry(service.into()).or_default();
+        for (label, value) in identity[1..].iter_mut().enumerate() {
+            let admitted = known.admit(label, value, room, service);
+            *overflowed |= admitted.is_none();
+            *value = admitted.unwrap_or(OTHER);
+        }
+        self.find_or_create(&identity, room, Claim::Named).or_else(|| {
+            *overflowed = true;
+            identity[1..].iter_mut().for_each(|value| *value = names::blurred(value));
+            self.find_or_create(&identity, room, Claim::Other)
+        })
+    }
+
+    fn find_or_create(&mut self, identity: &[&str], room: &mut Room, claim: Claim) -> Option<usize> {
+        let values = identity.iter().copied();
+        self.agents.find(values.clone()).or_else(|| {
+            let granted = room.take(identity[0], Agent::base_size(values.clone()), claim);
+            granted.then(|| self.agents.insert(values.map(Text::from).collect(), Agent::default()))
+        })
+    }
+}

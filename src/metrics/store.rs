@@ -1,0 +1,175 @@
+//! All series, within their caps and their memory. It is told the time, and does its upkeep when it is next used.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use super::{
+    Noted, Settings,
+    batch::{self, Batch},
+    directory::texts,
+    exemplar::{self, Ration},
+    finder::{Finder, Memo},
+    layout::Layout,
+    observe, plausible,
+    room::{Claim, Room, Size},
+    roster::Roster,
+    scrapers::Scrapers,
+    series::{Key, Table},
+    snapshot::Value,
+    totals::Moment,
+};
+use crate::turn::{Text, Turn, TurnStatus};
+
+/// Idle series are looked for this often, or every eighth of the expiry if that is sooner.
+const SWEEP: Duration = Duration::from_mins(1);
+
+#[derive(Debug)]
+pub struct Store {
+    layout: Arc<Layout>,
+    roster: Roster,
+    room: Room,
+    budget_bytes: usize,
+    /// That of all agents.
+    loose_bytes: usize,
+    idle_expiry: Duration,
+    next_sweep: Duration,
+    scrapers: Scrapers,
+    scrapes: u64,
+    ration: Ration,
+    overflowed_turns: u64,
+    batch: Batch,
+    memos: Vec<Memo>,
+}
+
+impl Store {
+    pub fn new(settings: &Settings, layout: Arc<Layout>, budget_bytes: usize) -> Self {
+        // The other half is left for loose memory.
+        let limit = Size { series: settings.max_series, bytes: budget_bytes / 2 };
+        Self {
+            roster: Roster::new(settings.max_services, &layout),
+            layout,
+            room: Room::new(limit, settings.max_label_values),
+            budget_bytes,
+            loose_bytes: 0,
+            idle_expiry: settings.idle_expiry,
+            next_sweep: Duration::ZERO,
+            scrapers: Scrapers::default(),
+            scrapes: 0,
+            ration: Ration::default(),
+            overflowed_turns: 0,
+            batch: Batch::default(),
+            memos: Vec::new(),
+        }
+    }
+
+    pub fn record(&mut self, turn: &Turn, now: Duration) -> Noted {
+        self.sweep_if_due(now);
+        self.batch.weight = plausible::weight(turn);
+        let own = self.roster.find(turn, &mut self.room, &mut self.batch.overflowed);
+        let noted = own.and_then(|at| self.record_in(at, turn, Claim::Other, now)).unwrap_or_else(|| {
+            self.batch.clear();
+            self.batch.overflowed = true;
+            let at = self.roster.last_resort(&mut self.room);
+            self.record_in(at, turn, Claim::LastResort, now).expect("the last resort is never refused")
+        });
+        self.overflowed_turns += u64::from(self.batch.overflowed);
+        self.batch.clear();
+        while self.loose_bytes > 0 && self.bytes() > self.budget_bytes {
+            self.shed_largest();
+        }
+        noted
+    }
+
+    /// Counts the whole turn under one agent or, if a series finds no room there, none of it.
+    fn record_in(&mut self, at: usize, turn: &Turn, claim: Claim, now: Duration) -> Option<Noted> {
+        let Self { layout, room, batch, .. } = self;
+        let (identity, agent) = self.roster.agents.at(at);
+        agent.advance(now, layout);
+        let slow = turn.is_complete() && agent.slow.is_slow(turn.duration);
+
+        let (catalogue, service) = (&mut agent.catalogue, identity[0].as_str());
+        let mut finder = Finder { catalogue, batch, room, layout, service, claim, now, grown: false, refused: false };
+        observe::turn(&mut finder, turn, slow, &mut self.memos);
+        batch::reuse(&mut self.memos);
+        let Finder { mut grown, refused, .. } = finder;
+
+        if !refused {
+            grown |= agent.apply(batch, layout, Moment { time: now, scrape: self.scrapes });
+        }
+        if grown {
+            self.loose_bytes -= agent.loose_bytes();
+            agent.measure();
+            self.loose_bytes += agent.loose_bytes();
+        }
+        if refused {
+            return None;
+        }
+
+        if turn.is_complete() {
+            agent.slow.note(turn.duration, batch.weight);
+        }
+        let exemplar = self.ration.allows(now, slow || turn.status == TurnStatus::Error)
+            && exemplar::offer(agent.catalogue.index.table(Table::Histograms), batch, turn.trace_id, layout, now);
+        if exemplar {
+            self.ration.spend(now);
+        }
+        Some(Noted { slow, exemplar })
+    }
+
+    /// Notes a scraper's visit. Returns the number of a scrape: series born before it are known to all scrapers.
+    pub fn visit(&mut self, peer: Option<SocketAddr>, now: Duration) -> u64 {
+        self.scrapes += 1;
+        self.scrapers.visit(peer, Moment { time: now, scrape: self.scrapes }, self.layout.hold)
+    }
+
+    pub fn identities(&mut self, now: Duration) -> Vec<Arc<[Text]>> {
+        self.sweep_if_due(now);
+        self.roster.agents.iter().map(|(identity, _)| Arc::clone(identity)).collect()
+    }
+
+    /// One agent's series: for a scraper, with what its [`Self::visit`] returned, or else for a person.
+    pub fn read(&mut self, identity: &[Text], visit: Option<u64>, now: Duration) -> Vec<(Arc<Key>, Value)> {
+        let Some(at) = self.roster.agents.find(texts(identity)) else { return Vec::new() };
+        let (_, agent) = self.roster.agents.at(at);
+        agent.advance(now, &self.layout);
+        agent.release(visit.unwrap_or(0), now, &self.layout);
+        agent.read(visit.is_none())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.room.used().bytes + self.loose_bytes
+    }
+
+    pub fn series(&self) -> usize {
+        self.room.used().series
+    }
+
+    pub fn overflowed_turns(&self) -> u64 {
+        self.overflowed_turns
+    }
+
+    #[inline]
+    fn sweep_if_due(&mut self, now: Duration) {
+        if now >= self.next_sweep {
+            self.sweep(now);
+        }
+    }
+
+    #[cold]
+    fn sweep(&mut self, now: Duration) {
+        let period = SWEEP.min(self.idle_expiry / 8);
+        self.next_sweep = now + period;
+        // A series notes only its first use in each period.
+        let idle_since = now.saturating_sub(self.idle_expiry + period);
+        self.roster.retain(|agent| agent.sweep(idle_since, now, &self.layout), &mut self.room, &self.layout);
+        self.loose_bytes = self.roster.agents.iter().map(|(_, agent)| agent.loose_bytes()).sum();
+    }
+
+    #[cold]
+    fn shed_largest(&mut self) {
+        let sizes = self.roster.agents.iter().map(|(_, agent)| agent.loose_bytes());
+        if let Some((bytes, at)) = sizes.zip(0..).max() {
+            self.roster.agents.at(at).1.shed();
+            self.loose_bytes -= bytes;
+        }
+    }
+}
