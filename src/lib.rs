@@ -17,5 +17,6 @@ pub mod otlp;
 pub mod pipeline;
 pub mod receive;
 pub mod report;
+pub mod trace;
 pub mod turn;
 pub mod web;

@@ -249,6 +249,9 @@ pub struct Step {
     pub retry_of: Option<u32>,
     /// How many more spans reported this same call.
     pub copies: u32,
+    /// It was counted as a standalone step before the rest of its turn arrived.
+    #[serde(skip)]
+    pub counted: bool,
     pub model: Text,
     pub provider: Text,
     pub tokens: Tokens,

@@ -1,1 +1,90 @@
-//! The dialect module.
+//! Borrowed spans to compact records.
+//!
+//! Each convention or framework is a [`Dialect`]: tables of keys, and at most two small functions for what a table
+//! cannot say. They are merged at start into one [`Reader`]; where two keys fill one field, the earlier one wins.
+
+mod batch;
+mod draft;
+mod field;
+mod model;
+mod outcome;
+mod reader;
+mod rules;
+mod sampling;
+mod source;
+
+mod adk;
+mod anthropic;
+mod claude_code;
+mod gemini_cli;
+mod genai;
+mod handmade;
+mod langfuse;
+mod litellm;
+mod mcp;
+mod microsoft;
+mod openinference;
+mod openlit;
+mod openllmetry;
+mod pydantic_ai;
+mod sglang;
+mod spring_ai;
+mod strands;
+mod vercel;
+mod vllm;
+mod web;
+
+pub use batch::{Batch, Batcher};
+pub use reader::Reader;
+pub use rules::{Rule, RuleError};
+
+use crate::trace::Role;
+use draft::Draft;
+use field::Field;
+use source::Source;
+
+const DIALECTS: &[Dialect] = &[
+    // First those whose own role key is more exact than the operation name that they also send.
+    openinference::DIALECT,
+    spring_ai::DIALECT,
+    genai::DIALECT,
+    adk::DIALECT,
+    anthropic::DIALECT,
+    claude_code::DIALECT,
+    gemini_cli::DIALECT,
+    langfuse::DIALECT,
+    litellm::DIALECT,
+    mcp::DIALECT,
+    microsoft::DIALECT,
+    openlit::DIALECT,
+    openllmetry::DIALECT,
+    pydantic_ai::DIALECT,
+    sglang::DIALECT,
+    strands::DIALECT,
+    vercel::DIALECT,
+    vllm::DIALECT,
+    web::DIALECT,
+    handmade::DIALECT,
+];
+
+type Roles = &'static [(&'static str, Role)];
+
+/// The tables hold for every span. The functions run on spans that match `scopes`, `names` or a [`Field::Mark`].
+struct Dialect {
+    /// Prefixes of instrumentation scope names.
+    scopes: &'static [&'static str],
+    /// Keys whose values name a role.
+    roles: &'static [(&'static str, Roles)],
+    /// Span names that have a role where no key gives one.
+    names: Roles,
+    keys: &'static [(&'static str, Field)],
+    /// Corrects the role that the tables gave, if they gave one.
+    role: fn(&Source<'_>, Option<Role>) -> Option<Role>,
+    /// Corrects what was read from the keys.
+    refine: for<'a> fn(&Source<'a>, &mut Draft<'a>),
+}
+
+impl Dialect {
+    const EMPTY: Self =
+        Self { scopes: &[], roles: &[], names: &[], keys: &[], role: |_, role| role, refine: |_, _| {} };
+}

@@ -1,0 +1,82 @@
+//! Names without the ids and counters that would make a new series of every span.
+
+use crate::turn::Text;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Numbers {
+    /// `Step 3` is a step.
+    AreCounters,
+    /// `search_v2` and `worker-1` are the names of a tool and an agent. Only long numbers are ids.
+    AreNames,
+}
+
+pub fn clean(name: &[u8], numbers: Numbers) -> Text {
+    let name = Text::from_utf8_lossy(name);
+    if !name.bytes().any(|byte| byte.is_ascii_digit()) {
+        return name;
+    }
+    let mut kept = Text::default();
+    let mut rest = name.as_str();
+    while !rest.is_empty() {
+        let (separator, after) = rest.split_at(rest.find(char::is_alphanumeric).unwrap_or(rest.len()));
+        let word_end = after.find(|next: char| !next.is_alphanumeric()).unwrap_or(after.len());
+        let (word, after) = after.split_at(if starts_with_uuid(after) { 36 } else { word_end });
+        rest = after;
+        if !is_id(word, numbers) {
+            kept.push_str(separator);
+            kept.push_str(word);
+        } else if separator.ends_with(['(', '[', '{', '<']) {
+            rest = rest.strip_prefix([')', ']', '}', '>']).unwrap_or(rest);
+        }
+    }
+    match kept.trim_matches(|edge: char| edge.is_whitespace() || "-_.:#".contains(edge)) {
+        "" => "unnamed".into(),
+        trimmed if trimmed.len() < kept.len() && kept.len() < name.len() => trimmed.into(),
+        _ => kept,
+    }
+}
+
+fn starts_with_uuid(text: &str) -> bool {
+    let fits = |(at, byte): (usize, &u8)| {
+        if matches!(at, 8 | 13 | 18 | 23) { *byte == b'-' } else { byte.is_ascii_hexdigit() }
+    };
+    text.as_bytes().get(..36).is_some_and(|start| start.iter().enumerate().all(fits))
+}
+
+fn is_id(word: &str, numbers: Numbers) -> bool {
+    let digits = word.bytes().filter(u8::is_ascii_digit).count();
+    let is_hex = word.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    match word.len() {
+        0 => false,
+        length if digits == length => numbers == Numbers::AreCounters || length >= 5,
+        length => (is_hex && length >= 8 && digits > 0) || (word.is_ascii() && length >= 16 && digits >= 4),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_and_counters_go_and_the_rest_stays() {
+        for (name, expected) in [
+            ("Step 12", "Step"),
+            ("attempt (3) of plan", "attempt of plan"),
+            ("GET /chat/4711/messages", "GET /chat/messages"),
+            ("node:691f7322-d328-78c1-5a7c-b640e94ae30d", "node"),
+            ("3. summarise", "summarise"),
+            ("run_Xk29fLq81Zp0aB7c", "run"),
+            ("意图识别 2", "意图识别"),
+            ("_fetch_s3", "_fetch_s3"),
+            ("42", "unnamed"),
+        ] {
+            assert_eq!(clean(name.as_bytes(), Numbers::AreCounters), expected);
+        }
+    }
+
+    #[test]
+    fn a_tool_keeps_its_short_numbers() {
+        assert_eq!(clean(b"search_2", Numbers::AreNames), "search_2");
+        assert_eq!(clean(b"lookup_order_1234567", Numbers::AreNames), "lookup_order");
+    }
+}

@@ -1,0 +1,56 @@
+//! What a step cost.
+
+use serde::{Deserialize, Serialize};
+use wildmatch::WildMatch;
+
+use crate::turn::{Cost, Tokens};
+
+/// US dollars per million tokens, for the models that match. The first entry that matches counts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub model: WildMatch,
+    pub provider: Option<WildMatch>,
+    pub input: f64,
+    /// The input price, unless given.
+    pub cached: Option<f64>,
+    pub cache_write: Option<f64>,
+    pub output: f64,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("a price is US dollars per million tokens, from 0 to 1000000, not {0}")]
+pub struct PriceError(f64);
+
+impl Price {
+    pub fn validate(&self) -> Result<(), PriceError> {
+        let prices = [Some(self.input), self.cached, self.cache_write, Some(self.output)];
+        prices
+            .into_iter()
+            .flatten()
+            .find(|price| !(0.0..=1e6).contains(price))
+            .map_or(Ok(()), |price| Err(PriceError(price)))
+    }
+
+    fn of(&self, tokens: Tokens) -> Cost {
+        let count = |tokens: Option<u32>| f64::from(tokens.unwrap_or(0)) / 1e6;
+        let (cached, written) = (count(tokens.cached), count(tokens.cache_write));
+        let input = (count(tokens.input) - cached - written).max(0.0) * self.input
+            + cached * self.cached.unwrap_or(self.input)
+            + written * self.cache_write.unwrap_or(self.input);
+        Cost { input, output: count(tokens.output) * self.output }
+    }
+}
+
+/// A span's own figure is one number. It is divided as the configured price would be, else by token counts.
+pub fn cost(prices: &[Price], model: &str, provider: &str, tokens: Tokens, own: Option<f64>) -> Option<Cost> {
+    let applies =
+        |price: &&Price| price.model.matches(model) && price.provider.as_ref().is_none_or(|it| it.matches(provider));
+    let has_tokens = tokens.input.is_some() || tokens.output.is_some();
+    let priced = prices.iter().filter(|_| has_tokens).find(applies).map(|price| price.of(tokens));
+    let Some(own) = own else { return priced };
+    let by_count = Cost { input: tokens.input.unwrap_or(0).into(), output: tokens.output.unwrap_or(0).into() };
+    let shares = priced.into_iter().chain([by_count]).find(|shares| shares.total() > 0.0);
+    let output = shares.map_or(0.0, |shares| own * (shares.output / shares.total()));
+    Some(Cost { input: own - output, output })
+}

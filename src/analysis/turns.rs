@@ -1,0 +1,243 @@
+//! Each root's spans to a turn, to standalone steps, or to nothing.
+
+use super::{
+    Forest, NONE, Outcomes, Price, fit, merge,
+    names::{Numbers, clean},
+    node::Node,
+    path::Path,
+    phases, sequence, steps,
+};
+use crate::{
+    id::TraceId,
+    trace::{Fact, Flags, Role, Trace},
+    turn::{Nanos, Phase, Standing, StepType, Text, Turn, TurnStatus},
+};
+
+/// Agents that ask for approval pass through the asking even when a rule gives it. No person is this quick.
+const SHORTEST_PAUSE: Nanos = Nanos::from_millis(500);
+
+/// Reasons to think that spans are missing, which the spans themselves cannot show.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Doubts {
+    /// The trace is being closed before its time.
+    pub cut_short: bool,
+    /// Spans that ended between these Unix times may have gone to a process that lost them.
+    pub blind: (u64, u64),
+    /// A turn under way at this Unix time has been counted as incomplete, and its spans forgotten.
+    pub forgotten_at: Option<u64>,
+}
+
+/// Holds the settings, and buffers that outlast a trace.
+#[derive(Default)]
+pub struct Analyser {
+    prices: Vec<Price>,
+    labels: Vec<Text>,
+    path: Path,
+    positions: Vec<u32>,
+}
+
+impl Analyser {
+    pub fn new(prices: &[Price], labels: impl Iterator<Item = impl Into<Text>>) -> Self {
+        Self { prices: prices.to_vec(), labels: labels.map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// Adds what has not been counted yet to `turns`, and marks it in the records. `forest` has linked `trace`.
+    pub fn analyse(
+        &mut self,
+        id: TraceId,
+        trace: &mut Trace,
+        forest: &mut Forest,
+        doubts: Doubts,
+        outcomes: &mut Outcomes,
+        turns: &mut Vec<Turn>,
+    ) {
+        forest.divide(&trace.records);
+        self.positions.resize(trace.records.len(), 0);
+        let root = |at: u32| forest.links[at as usize].root;
+        for part in forest.order.chunk_by(|&a, &b| root(a) == root(b)) {
+            let records = || part.iter().map(|&at| &trace.records[at as usize]);
+            let fresh =
+                records().filter(|record| !record.flags.intersects(Flags::SEEN | Flags::BORROWED)).count() as u64;
+            if fresh == 0 {
+                continue;
+            }
+            if !records().any(|record| record.role.is_step() || record.role == Role::Agent) {
+                outcomes.no_agent_work += fresh;
+                continue;
+            }
+            let mut nodes = self.nodes(trace, forest, part);
+            let mut turn = self.turn(id, trace, &mut nodes, doubts);
+            if !turn.is_complete() && turn.steps.iter().any(|step| step.counted) {
+                turn.steps.retain(|step| !step.counted);
+                turn.steps.iter_mut().for_each(|step| (step.parent, step.retry_of) = (None, None));
+            }
+
+            let is_turn = turn.standing != Standing::Standalone;
+            for &at in part {
+                let record = &mut trace.records[at as usize];
+                record.flags.set(Flags::IN_TURN, is_turn || record.flags.contains(Flags::IN_TURN));
+                record.flags |= if is_turn || record.role.is_step() { Flags::COUNTED } else { Flags::empty() };
+            }
+            if turn.is_complete() {
+                trace.records[part[0] as usize].flags |= Flags::WAS_ROOT;
+            }
+            *match turn.standing {
+                Standing::Late => &mut outcomes.late,
+                Standing::Standalone if turn.steps.is_empty() => &mut outcomes.duplicate,
+                _ => &mut outcomes.analysed,
+            } += fresh;
+            if turn.standing == Standing::Turn || !turn.steps.is_empty() {
+                turns.push(turn);
+            }
+        }
+        for record in &mut trace.records {
+            outcomes.ignored += u64::from(record.role == Role::Ignore && !record.flags.contains(Flags::SEEN));
+            record.flags |= Flags::SEEN;
+        }
+    }
+
+    fn nodes<'a>(&mut self, trace: &'a Trace, forest: &Forest, part: &[u32]) -> Vec<Node<'a>> {
+        let links = || part.iter().map(|&at| &forest.links[at as usize]);
+        let mut nodes = Vec::with_capacity(part.len() + 1);
+        if links().all(|link| link.root == NONE) {
+            let (start, end) =
+                links().fold((u64::MAX, 0), |(start, end), link| (link.start.min(start), link.end.max(end)));
+            nodes.push(Node::spanning(start, end));
+        }
+        for (&at, link) in part.iter().zip(links()) {
+            let parent =
+                self.positions.get(link.parent as usize).copied().unwrap_or(if nodes.is_empty() { NONE } else { 0 });
+            if let Some(parent) = nodes.get_mut(parent as usize) {
+                parent.is_leaf = false;
+            }
+            self.positions[at as usize] = nodes.len() as u32;
+            let record = &trace.records[at as usize];
+            nodes.push(Node::new(record, trace.facts(record), parent, link.start, link.end));
+        }
+        nodes
+    }
+
+    fn turn(&mut self, id: TraceId, trace: &Trace, nodes: &mut [Node<'_>], doubts: Doubts) -> Turn {
+        repair(nodes, trace);
+        let root = &nodes[0];
+        let counted = nodes.iter().any(|node| node.flags.contains(Flags::IN_TURN));
+        let standing = if root.role.is_step() || !nodes.iter().any(|node| node.role.is_agent_work()) {
+            Standing::Standalone
+        } else if counted || doubts.forgotten_at.is_some_and(|time| root.start <= time) {
+            Standing::Late
+        } else {
+            Standing::Turn
+        };
+        let is_whole = standing == Standing::Turn
+            && root.record.is_some()
+            && !(root.flags.contains(Flags::UNTIMED) && root.duration() == 0)
+            && !doubts.cut_short
+            && !(root.start < doubts.blind.1 && root.end > doubts.blind.0);
+
+        let mut turn = self.identify(id, trace, nodes, standing);
+        turn.steps = steps::collect(nodes, &self.prices, &turn.agent, standing != Standing::Standalone);
+        steps::mark_parallel(nodes, &mut turn.steps);
+        if is_whole {
+            self.path.walk(nodes);
+            for (node, share) in
+                nodes.iter().zip(&self.path.shares).filter(|(node, _)| node.is_step() || node.is_logic())
+            {
+                let step = &mut turn.steps[node.step as usize];
+                (step.critical_path, step.saving) = (Nanos(share.critical), Nanos(share.saving));
+            }
+        }
+        let mut unspanned = Vec::new();
+        turn.tools_without_spans = sequence::read(nodes, &mut turn.steps, &mut unspanned) && is_whole;
+        if standing != Standing::Standalone {
+            let stretches = if is_whole { &self.path.stretches[..] } else { &[] };
+            turn.path = phases::segments(nodes, stretches, &mut turn.steps, &unspanned);
+        }
+        let waits = turn.path.iter().filter(|segment| segment.phase == Phase::HumanWait);
+        let waited = steps::set_aside_human_waits(
+            nodes,
+            &mut turn.steps,
+            waits.filter_map(|wait| Some((wait.step?, wait.duration))),
+        );
+
+        turn.status = if is_whole { status(nodes, waited) } else { TurnStatus::Incomplete };
+        if is_whole {
+            let outermost = turn.steps.iter().filter(|step| step.parent.is_none() && step.step_type != StepType::Logic);
+            turn.slack = outermost.map(|step| step.slack()).sum();
+            let last = turn.steps.iter().map(|step| step.end()).max().unwrap_or_default();
+            turn.background = last - turn.duration;
+        }
+        turn
+    }
+
+    /// A turn with its labels and nothing else.
+    fn identify(&self, trace_id: TraceId, trace: &Trace, nodes: &[Node<'_>], standing: Standing) -> Turn {
+        let root = &nodes[0];
+        let first = nodes.iter().find(|node| node.record.is_some()).expect("a span");
+        let agent = outermost_agent(nodes);
+        let resource = |node: &Node<'_>| node.record.map(|record| trace.resource(record)).unwrap_or_default();
+        let anywhere = |fact| nodes.iter().find_map(|node| node.facts.text(fact));
+        let name = match agent {
+            Some(agent) if standing != Standing::Standalone => clean(agent.said.name, Numbers::AreNames),
+            _ if standing != Standing::Standalone && root.record.is_some() => {
+                clean(root.said.name, Numbers::AreCounters)
+            }
+            _ => anywhere(Fact::Agent).map(|name| clean(name.as_bytes(), Numbers::AreNames)).unwrap_or_default(),
+        };
+        let agent = agent.unwrap_or(first);
+        let label = |at| {
+            [first.facts, agent.facts, resource(first)].iter().find_map(|facts| facts.label(at)).unwrap_or_default()
+        };
+        let version =
+            [agent.facts, resource(agent), resource(first)].into_iter().find_map(|facts| facts.text(Fact::Version));
+        Turn {
+            trace_id,
+            root: first.record.map(|record| record.id).unwrap_or_default(),
+            standing,
+            service: resource(first).text(Fact::Service).unwrap_or(Text::const_new("unknown_service")),
+            agent: name,
+            environment: resource(first).text(Fact::Environment).unwrap_or_default(),
+            version: version.unwrap_or_default(),
+            conversation: anywhere(Fact::Conversation).unwrap_or_default(),
+            labels: self.labels.iter().enumerate().map(|(at, name)| (name.clone(), label(at))).collect(),
+            weight: nodes.iter().find_map(|node| node.rare(Fact::Weight)).map_or(1.0, f64::from_bits),
+            start_unix_nanos: root.start,
+            duration: Nanos(root.duration()),
+            ..Turn::default()
+        }
+    }
+}
+
+fn repair(nodes: &mut [Node<'_>], trace: &Trace) {
+    fit::end_calls_at_child_tools(nodes);
+    merge::nested(nodes);
+    fit::end_calls_at_sibling_tools(nodes);
+    merge::across_branches(nodes, trace);
+    fit::prune(nodes);
+    fit::inherit(nodes);
+    fit::hoist(nodes);
+    if !nodes[0].role.is_step() {
+        fit::follow_stream(nodes);
+        fit::surface_late_steps(nodes);
+    }
+}
+
+/// The first agent that the user named, else the first. Agents inside tools do not name the turn.
+fn outermost_agent<'n, 'a>(nodes: &'n [Node<'a>]) -> Option<&'n Node<'a>> {
+    let mut agents =
+        nodes.iter().filter(|node| node.role == Role::Agent && nodes[node.agent as usize].role != Role::Tool);
+    let named = agents.clone().find(|agent| !agent.flags.contains(Flags::STOCK_NAME));
+    // A root with a name of the user's says more than a library's name for its agent.
+    named.or_else(|| agents.next().filter(|_| nodes[0].namer == NONE))
+}
+
+fn status(nodes: &[Node<'_>], waited: Nanos) -> TurnStatus {
+    // A handler that streams has answered 200 before its agent fails.
+    let is_outermost = |node: &&Node<'_>| node.is(Role::Agent) && node.agent == 0 && nodes[0].role != Role::Agent;
+    if nodes[0].failed() || nodes.iter().rfind(is_outermost).is_some_and(Node::failed) {
+        TurnStatus::Error
+    } else if waited >= SHORTEST_PAUSE || nodes.iter().any(|node| node.flags.contains(Flags::PAUSED)) {
+        TurnStatus::Paused
+    } else {
+        TurnStatus::Ok
+    }
+}

@@ -1,0 +1,209 @@
+//! Deciding that a trace is over, and analysing it.
+
+use super::{
+    Assembler, Held, Reason, load,
+    shard::{Entry, Shard, Stage},
+};
+use crate::{
+    analysis::{Analyser, Doubts, Forest, Outcomes, Rooting},
+    id::{SpanId, TraceId},
+    trace::{Call, Fact, Flags, Record, Role, Trace, digest},
+    turn::{Nanos, Standing, Turn},
+};
+
+/// How many idle limits a service is expected to have callers for, after they were last seen, and for how many services.
+const CALLERS_LAST: u64 = 4;
+const CALLED_SERVICES: usize = 4096;
+const END_OF_TIME: Nanos = Nanos(u64::MAX);
+
+/// What one trace's closing gave.
+#[derive(Default)]
+pub struct Closed {
+    pub turns: Vec<Turn>,
+    pub held: Vec<Held>,
+}
+
+/// Closes an assembler's traces, and hands each result to `out` while it holds no lock.
+pub struct Closer<'a, Out> {
+    assembler: &'a Assembler,
+    analyser: Analyser,
+    forest: Forest,
+    /// See [`Doubts::blind`].
+    blind: (u64, u64),
+    closed: Closed,
+    out: Out,
+}
+
+impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
+    pub fn new(assembler: &'a Assembler, analyser: Analyser, blind: (u64, u64), out: Out) -> Self {
+        Self { assembler, analyser, forest: Forest::default(), blind, closed: Closed::default(), out }
+    }
+
+    pub fn close_due(&mut self, now: Nanos) {
+        for stage in Stage::ALL {
+            let Some(latest) = now.0.checked_sub(self.assembler.wait(stage).0) else { continue };
+            let reason = match stage {
+                Stage::NoParent => Some(Reason::NoParent),
+                Stage::NoRoot => Some(Reason::Idle),
+                _ => None,
+            };
+            for shard in 0..self.assembler.shards.len() {
+                while self.advance(shard, stage, Nanos(latest), now, reason) {}
+            }
+        }
+    }
+
+    /// Closes every open trace as it stands, and forgets it.
+    pub fn close_all(&mut self, reason: Reason) {
+        for stage in Stage::ALL {
+            for shard in 0..self.assembler.shards.len() {
+                while self.advance(shard, stage, END_OF_TIME, END_OF_TIME, Some(reason)) {}
+            }
+        }
+    }
+
+    /// Makes room for `wanted` bytes by closing the traces that have waited longest for a root.
+    ///
+    /// They are spared while they hold under half the room: settling traces will free theirs soon, and refusing a
+    /// request loses nothing, where closing a trace early loses its wall clock.
+    pub fn evict(&mut self, wanted: usize, now: Nanos) {
+        let assembler = self.assembler;
+        let limit = assembler.open_limit;
+        let must_go = || {
+            let waiting = load(&assembler.waiting);
+            assembler.open_bytes() + wanted + limit / 32 > limit && (waiting > limit / 2 || waiting + wanted > limit)
+        };
+        for stage in [Stage::NoRoot, Stage::NoParent] {
+            let oldest = |shard: usize| Some((assembler.shards[shard].lock().first(stage)?, shard));
+            while let Some((since, shard)) = (0..assembler.shards.len()).filter_map(oldest).min().filter(|_| must_go())
+            {
+                while must_go() && self.advance(shard, stage, since, now, Some(Reason::Evicted)) {}
+            }
+        }
+    }
+
+    /// Takes the held spans of all traces, which stay open.
+    pub fn release_held(&mut self) {
+        for shard in &self.assembler.shards {
+            self.closed.held.extend(shard.lock().traces.values_mut().flat_map(|entry| std::mem::take(&mut entry.held)));
+            self.hand_on();
+        }
+    }
+
+    fn hand_on(&mut self) {
+        if !self.closed.turns.is_empty() || !self.closed.held.is_empty() {
+            (self.out)(&mut self.closed);
+            self.closed.turns.clear();
+            self.closed.held.clear();
+        }
+    }
+
+    /// Moves on the next trace that is due. With a `reason`, it closes whatever it still waits for.
+    fn advance(&mut self, shard: usize, stage: Stage, latest: Nanos, now: Nanos, reason: Option<Reason>) -> bool {
+        let assembler = self.assembler;
+        let found = assembler.change(&assembler.shards[shard], |shard| {
+            let id = shard.pop(stage, latest)?;
+            match stage {
+                Stage::Lone => {}
+                Stage::Closed => shard.forget(id),
+                _ => self.settle(shard, id, now, reason),
+            }
+            Some(id)
+        });
+        if let Some(id) = found.filter(|_| stage == Stage::Lone) {
+            assembler.give_away_copies(id);
+        }
+        self.hand_on();
+        found.is_some()
+    }
+
+    fn settle(&mut self, shard: &mut Shard, id: TraceId, now: Nanos, reason: Option<Reason>) {
+        let result = shard.update(id, |entry| {
+            entry.kept.trace.deduplicate();
+            let trace = &entry.kept.trace;
+            let has_news = trace.records.iter().any(|record| !record.flags.contains(Flags::SEEN));
+            let waits = has_news.then(|| self.link(trace, now)).flatten();
+            if let (Some(stage), None) = (waits, reason) {
+                entry.stage = stage;
+                return None;
+            }
+            let cut_short = waits.is_some() && matches!(reason, Some(Reason::Evicted | Reason::Shutdown));
+            Some((self.close(id, entry, has_news, cut_short, now), entry.bytes()))
+        });
+        let Some((outcomes, bytes)) = result else { return };
+        shard.counts.outcomes = shard.counts.outcomes + outcomes;
+        shard.counts.closed[reason.unwrap_or(Reason::Settled) as usize] += 1;
+        // One more span would bring a huge trace back among the open ones, which have no room for it.
+        if now == END_OF_TIME || bytes > self.assembler.open_limit / 4 {
+            shard.forget(id);
+        }
+    }
+
+    /// The stage in which a trace must wait, if it must.
+    fn link(&mut self, trace: &Trace, now: Nanos) -> Option<Stage> {
+        let rooting = self.forest.link(trace);
+        let service = |record: &Record| digest(trace.resource(record).get(Fact::Service).unwrap_or_default());
+        let is_recent = |seen: &Nanos| (now - *seen).0 / CALLERS_LAST < self.assembler.idle_limit.0;
+        for record in self.forest.called(trace) {
+            let mut called = self.assembler.called.lock();
+            if called.len() >= CALLED_SERVICES {
+                called.clear();
+            }
+            called.insert(service(record), now);
+        }
+        let has_callers = |root| self.assembler.called.lock().get(&service(root)).is_some_and(is_recent);
+        match rooting {
+            _ if rooting == Rooting::Rootless || self.forest.uncalled(trace).any(has_callers) => Some(Stage::NoRoot),
+            Rooting::AbsentParent => Some(Stage::NoParent),
+            _ => None,
+        }
+    }
+
+    fn close(&mut self, id: TraceId, entry: &mut Entry, has_news: bool, cut_short: bool, now: Nanos) -> Outcomes {
+        let kept = &mut entry.kept;
+        let mut outcomes = Outcomes::default();
+        if has_news {
+            let doubts =
+                Doubts { cut_short, blind: self.blind, forgotten_at: entry.has_hole.then_some(kept.incomplete_at) };
+            self.analyser.analyse(id, &mut kept.trace, &mut self.forest, doubts, &mut outcomes, &mut self.closed.turns);
+        }
+        outcomes.duplicate += u64::from(std::mem::take(&mut kept.open_spans)) - outcomes.total();
+        for turn in self.closed.turns.iter().filter(|turn| turn.standing == Standing::Turn && !turn.is_complete()) {
+            kept.incomplete_at = kept.incomplete_at.max(turn.start_unix_nanos + turn.duration.0);
+        }
+        self.closed.held = std::mem::take(&mut entry.held);
+        (entry.stage, entry.since, entry.held_bytes) = (Stage::Closed, now, 0);
+        outcomes
+    }
+}
+
+impl Assembler {
+    /// Where a trace's parentless model call is also in another trace, that one gets its facts and counts it.
+    fn give_away_copies(&self, id: TraceId) {
+        let own = self.shard(self.hash(id));
+        let mut calls = Trace::default();
+        if let Some(entry) = own.lock().traces.get(&id) {
+            let is_new_call =
+                |record: &&Record| record.role == Role::Model && !record.flags.intersects(Flags::SEEN | Flags::COUNTED);
+            calls.extend(&entry.kept.trace, entry.kept.trace.records.iter().filter(is_new_call));
+        }
+        calls.deduplicate();
+        let mut given = Vec::new();
+        for record in &calls.records {
+            let Some(host) = self.calls.lock().yield_to_copy(id, &Call::of(&calls, record)) else { continue };
+            given.push(record.id);
+            let flags = record.flags | Flags::BORROWED | Flags::SEEN;
+            let copy = Record { id: SpanId(record.id.0 ^ digest(&id.0)), parent: host.span, flags, ..*record };
+            self.change(self.shard(self.hash(host.trace)), |shard| {
+                if shard.traces.get(&host.trace).is_some_and(|entry| entry.stage != Stage::Closed) {
+                    shard.update(host.trace, |entry| entry.kept.trace.extend(&calls, [&copy].into_iter()));
+                }
+            });
+        }
+        if let Some(entry) = own.lock().traces.get_mut(&id) {
+            for record in entry.kept.trace.records.iter_mut().filter(|record| given.binary_search(&record.id).is_ok()) {
+                record.flags |= Flags::COUNTED;
+            }
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! Some of the traces, and the queues that say when each is next due.
+//!
+//! All traces in one stage wait equally long, so each queue is in order without sorting. A trace that moves on leaves
+//! its old place behind, to be skipped.
+
+use std::collections::VecDeque;
+
+use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Counts, forgotten::Forgotten};
+use crate::{
+    id::{SpanId, TraceId},
+    trace::Trace,
+    turn::Nanos,
+};
+
+/// What a trace takes besides its records and facts: its entry, and its places in the table and the queues.
+pub const TRACE_BYTES: usize = size_of::<Entry>() + 96;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Not a stage of its own: a check for a copy of the trace's parentless model call, just before it settles.
+    Lone,
+    Settling,
+    NoParent,
+    NoRoot,
+    Closed,
+}
+
+impl Stage {
+    pub const ALL: [Self; 5] = [Self::Lone, Self::Settling, Self::NoParent, Self::NoRoot, Self::Closed];
+}
+
+/// A span that forwarding holds back until its trace closes.
+#[derive(Debug)]
+pub struct Held {
+    pub span: SpanId,
+    pub request: Box<[u8]>,
+}
+
+impl Held {
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + self.request.len()
+    }
+}
+
+/// The part of a trace's entry that outlasts a restart.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Kept {
+    pub trace: Trace,
+    /// Spans received since it last closed, resent ones included.
+    pub open_spans: u32,
+    /// A Unix time at which a turn that has been counted as incomplete was under way, or zero.
+    pub incomplete_at: u64,
+}
+
+pub struct Entry {
+    pub kept: Kept,
+    pub held: Vec<Held>,
+    pub held_bytes: u32,
+    /// When its last span arrived, or when it closed.
+    pub since: Nanos,
+    pub opened: Nanos,
+    pub stage: Stage,
+    /// It has been forgotten before, so the spans from before `incomplete_at` are gone.
+    pub has_hole: bool,
+}
+
+impl Entry {
+    pub fn bytes(&self) -> usize {
+        TRACE_BYTES + self.kept.trace.heap_bytes() + self.held_bytes as usize
+    }
+
+    fn is_at(&self, stage: Stage, since: Nanos) -> bool {
+        (self.stage, self.since) == (stage, since)
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Bytes {
+    pub settling: isize,
+    pub waiting: isize,
+    pub remembered: isize,
+}
+
+pub struct Shard {
+    pub traces: HashMap<TraceId, Box<Entry>, ahash::RandomState>,
+    queues: [VecDeque<(Nanos, TraceId)>; 5],
+    /// How many traces are in each stage.
+    sizes: [usize; 5],
+    pub forgotten: Forgotten,
+    pub counts: Counts,
+    /// Changes that the assembler's totals do not have yet.
+    pub unreported: Bytes,
+}
+
+impl Shard {
+    pub fn new(forgotten_budget: usize) -> Self {
+        let (traces, queues, sizes, counts, unreported) = Default::default();
+        Self { traces, queues, sizes, forgotten: Forgotten::new(forgotten_budget), counts, unreported }
+    }
+
+    /// Changes a trace, which is made if it is new, and keeps the queues and the accounts in step.
+    pub fn update<T>(&mut self, id: TraceId, change: impl FnOnce(&mut Entry) -> T) -> T {
+        let mut is_new = false;
+        let entry = self.traces.entry(id).or_insert_with(|| {
+            is_new = true;
+            let forgotten = self.forgotten.get(id);
+            let kept = Kept { incomplete_at: forgotten.unwrap_or(0), ..Kept::default() };
+            let (since, opened) = Default::default();
+            Box::new(Entry {
+                kept,
+                held: Vec::new(),
+                held_bytes: 0,
+                since,
+                opened,
+                stage: Stage::Closed,
+                has_hole: forgotten.is_some(),
+            })
+        });
+        let before = Standing::of(entry);
+        let result = change(entry);
+        let after = Standing::of(entry);
+        if !is_new {
+            self.account(before, -1);
+        }
+        self.account(after, 1);
+        if is_new || (before.stage, before.since) != (after.stage, after.since) {
+            self.enqueue(after.stage, after.since, id);
+        }
+        result
+    }
+
+    fn account(&mut self, standing: Standing, sign: isize) {
+        *match standing.stage {
+            Stage::Lone | Stage::Settling => &mut self.unreported.settling,
+            Stage::NoParent | Stage::NoRoot => &mut self.unreported.waiting,
+            Stage::Closed => &mut self.unreported.remembered,
+        } += sign * standing.bytes as isize;
+        let size = &mut self.sizes[standing.stage as usize];
+        *size = size.wrapping_add_signed(sign);
+        if standing.stage != Stage::Closed {
+            self.counts.open_traces = self.counts.open_traces.wrapping_add_signed(sign as i64);
+            self.counts.open_spans =
+                self.counts.open_spans.wrapping_add_signed(sign as i64 * i64::from(standing.open_spans));
+        }
+    }
+
+    pub fn enqueue(&mut self, stage: Stage, since: Nanos, id: TraceId) {
+        let queue = &mut self.queues[stage as usize];
+        queue.push_back((since, id));
+        // Left-behind places would otherwise pile up for as long as the stage's wait.
+        if stage != Stage::Lone && queue.len() > 3 * self.sizes[stage as usize] + 64 {
+            queue.retain(|(since, id)| self.traces.get(id).is_some_and(|entry| entry.is_at(stage, *since)));
+        }
+    }
+
+    /// When the first place in a stage's queue was taken.
+    pub fn first(&self, stage: Stage) -> Option<Nanos> {
+        self.queues[stage as usize].front().map(|&(since, _)| since)
+    }
+
+    /// The trace that has been longest in a stage, if it has been there since `latest` or before.
+    pub fn pop(&mut self, stage: Stage, latest: Nanos) -> Option<TraceId> {
+        while let Some((since, id)) = self.queues[stage as usize].pop_front_if(|(since, _)| *since <= latest) {
+            if self.traces.get(&id).is_some_and(|entry| stage == Stage::Lone || entry.is_at(stage, since)) {
+                return Some(id);
+            }
+        }
+        None
+    }
+
+    pub fn forget(&mut self, id: TraceId) {
+        let Some(entry) = self.traces.remove(&id) else { return };
+        self.account(Standing::of(&entry), -1);
+        if entry.kept.incomplete_at != 0 {
+            self.forgotten.insert(id, entry.kept.incomplete_at);
+        }
+    }
+
+    /// Looks at the first few traces of each queue: a scrape must not walk them all. Those that have waited longest
+    /// are nearly always the oldest.
+    pub fn oldest_open(&self) -> Option<Nanos> {
+        let open = [Stage::Settling, Stage::NoParent, Stage::NoRoot];
+        let places = open.iter().flat_map(|&stage| self.queues[stage as usize].iter().take(256));
+        places
+            .filter_map(|(_, id)| self.traces.get(id))
+            .filter(|entry| entry.stage != Stage::Closed)
+            .map(|entry| entry.opened)
+            .min()
+    }
+}
+
+/// What the accounts hold of an entry.
+#[derive(Clone, Copy)]
+struct Standing {
+    stage: Stage,
+    since: Nanos,
+    bytes: usize,
+    open_spans: u32,
+}
+
+impl Standing {
+    fn of(entry: &Entry) -> Self {
+        Self { stage: entry.stage, since: entry.since, bytes: entry.bytes(), open_spans: entry.kept.open_spans }
+    }
+}

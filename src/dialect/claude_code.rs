@@ -1,0 +1,42 @@
+//! Claude Code and the Claude Agent SDK.
+
+use super::{Dialect, Draft, Field, Source};
+use crate::trace::{Flags, Role};
+use crate::turn::Phase;
+
+pub const DIALECT: Dialect = Dialect {
+    names: &[
+        ("claude_code.interaction", Role::Agent),
+        ("claude_code.llm_request", Role::Model),
+        ("claude_code.tool", Role::Tool),
+        ("claude_code.tool.execution", Role::Plain),
+        ("claude_code.tool.blocked_on_user", Role::Plain),
+    ],
+    keys: &[
+        ("model", Field::Own),
+        ("success", Field::Own),
+        ("ttft_ms", Field::FirstTokenMillis),
+        ("cache_read_tokens", Field::CachedTokens),
+        ("cache_creation_tokens", Field::CacheWriteTokens),
+        ("stop_reason", Field::FinishReason),
+        ("tool_use_id", Field::ToolCallId),
+    ],
+    refine,
+    ..Dialect::EMPTY
+};
+
+fn refine<'a>(source: &Source<'a>, draft: &mut Draft<'a>) {
+    // These keys are too common to mean the same on other spans.
+    draft.outcome.failed |= source.own_value("success").and_then(|value| value.as_bool()) == Some(false);
+    if draft.call.requested.is_empty() {
+        draft.call.requested = source.own("model");
+    }
+    draft.call.usage.cache_apart = true;
+    match source.span.name {
+        b"claude_code.interaction" if draft.flags.contains(Flags::STOCK_NAME) => draft.rename(b"claude_code"),
+        b"claude_code.tool.blocked_on_user" => draft.phase = draft.phase.or(Some(Phase::HumanWait)),
+        // The tool's own span does not say how its execution went.
+        b"claude_code.tool.execution" => draft.flags |= Flags::SPEAKS_FOR_PARENT,
+        _ => {}
+    }
+}

@@ -1,0 +1,141 @@
+//! What a span says, between reading its keys and packing its record.
+
+use super::{
+    Field,
+    model::{ModelCall, millis},
+    outcome::Outcome,
+    sampling,
+    source::{Source, spell},
+};
+use crate::{
+    id::SpanId,
+    otlp::{Kind, Value},
+    trace::{Fact, FactsWriter, Flags, Record, Role, digest},
+    turn::Phase,
+};
+
+/// No real span lasts a week. One that claims to would swamp every sum of seconds.
+const LONGEST_SPAN: u64 = 7 * 24 * 3600 * 1_000_000_000;
+/// The year 2116: leaves room to add two times.
+const LATEST_TIME: u64 = 1 << 62;
+/// Above these, a figure is a mistake, and unknown is nearer the truth.
+const HIGHEST_COST: f64 = 10_000.0;
+const MOST_RETRIES: f64 = 1_000.0;
+
+pub struct Draft<'a> {
+    pub role: Role,
+    pub flags: Flags,
+    pub phase: Option<Phase>,
+    pub name: &'a [u8],
+    /// The response id, tool call id or URL.
+    pub call_id: &'a [u8],
+    pub call: ModelCall<'a>,
+    pub cost: Option<f64>,
+    pub outcome: Outcome<'a>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn read(source: &Source<'a>, role: Role, mut flags: Flags) -> Self {
+        let (span, fields) = (source.span, &source.fields);
+        let (name, call_id) = match role {
+            Role::Agent => (fields.text(Field::AgentName), &[][..]),
+            Role::Tool => (fields.text(Field::ToolName), fields.text(Field::ToolCallId)),
+            Role::Model | Role::Embedding => (fields.text(Field::StepName), fields.text(Field::ResponseId)),
+            _ if span.kind == Kind::Client && (fields.has(Field::HttpMethod) || fields.has(Field::HttpStatusCode)) => {
+                flags |= Flags::HTTP | Flags::STOCK_NAME;
+                (&[][..], fields.text(Field::Url))
+            }
+            _ => (fields.text(Field::StepName), &[][..]),
+        };
+        let mut draft = Self {
+            role,
+            flags,
+            phase: fields.value(Field::Phase).and_then(|value| spell(value).parse().ok()),
+            name: span.name,
+            call_id,
+            call: if role.has_tokens() { ModelCall::read(source) } else { ModelCall::default() },
+            cost: fields.number(Field::Cost),
+            outcome: Outcome::read(source),
+        };
+        draft.rename(name);
+        draft
+    }
+
+    /// Sets a name that the user gave, unless it is empty.
+    pub fn rename(&mut self, name: &'a [u8]) {
+        if !name.is_empty() {
+            self.name = name;
+            self.flags -= Flags::STOCK_NAME;
+        }
+    }
+
+    /// Says that a library chose the span's name. A name from an attribute stays the user's.
+    pub fn stock_name(&mut self, source: &Source<'a>) {
+        if std::ptr::eq(self.name, source.span.name) {
+            self.flags |= Flags::STOCK_NAME;
+        }
+    }
+
+    /// Writes the facts, and returns a record that lacks only their place, its resource and its scope.
+    pub fn pack(mut self, source: &Source<'a>, facts: &mut FactsWriter<'_>) -> Record {
+        let (span, fields) = (source.span, &source.fields);
+        let status = self.outcome.pack(source, &mut self.flags, facts);
+        self.flags.set(Flags::REMOTE_PARENT, span.parent_is_remote == Some(true) && span.parent != SpanId::NONE);
+        self.flags.set(Flags::HAS_PARENT_STEP, fields.has(Field::ParentStepId));
+
+        // Nothing reads the stock name of a model call that names its model.
+        if !(self.role == Role::Model && self.flags.contains(Flags::STOCK_NAME) && self.call.has_model()) {
+            facts.text(Fact::Name, self.name);
+        }
+        facts.number(Fact::CallId, (!self.call_id.is_empty()).then(|| digest(self.call_id) as u32));
+        if self.role.has_tokens() {
+            self.call.pack(&mut self.flags, facts);
+            facts.text(Fact::Agent, fields.text(Field::AgentName));
+        }
+        if self.role.is_step() {
+            facts.number(Fact::Cost, self.cost.filter(|usd| (0.0..=HIGHEST_COST).contains(usd)).map(f64::to_bits));
+            let retries = fields.number(Field::RetryCount).filter(|count| (1.0..=MOST_RETRIES).contains(count));
+            facts.number(Fact::Retries, retries.map(|count| count as u32).or(self.outcome.repeats.then_some(1)));
+            facts.number(Fact::Timeout, millis(fields.number(Field::TimeoutMillis)));
+            facts.number(Fact::ExternalLatency, millis(fields.number(Field::ExternalLatencyMillis)));
+            facts.number(Fact::OriginalStepId, fields.value(Field::OriginalStepId).map(step_id));
+            facts.text(Fact::Input, fields.text(Field::Input));
+            facts.text(Fact::Output, fields.text(Field::Output));
+        }
+        facts.number(Fact::StepId, fields.value(Field::StepId).map(step_id));
+        facts.number(Fact::ParentStepId, fields.value(Field::ParentStepId).map(step_id));
+        facts.number(Fact::Weight, sampling::weight(span.trace_state).map(f64::to_bits));
+
+        let (mut start, mut end) = (span.start_unix_nanos.min(LATEST_TIME), span.end_unix_nanos.min(LATEST_TIME));
+        if end < start || end - start > LONGEST_SPAN || end == 0 {
+            self.flags |= Flags::UNTIMED;
+            start = if start == 0 { end } else { start };
+            end = start;
+        }
+        let Self { flags, role, phase, .. } = self;
+        let record = Record {
+            id: span.id,
+            parent: span.parent,
+            start,
+            end,
+            flags,
+            role,
+            kind: span.kind,
+            status,
+            phase,
+            ..Record::default()
+        };
+        // Frameworks repeat these on every span. They are read from those that can stand for a turn.
+        if role == Role::Model || record.may_be_root() {
+            facts.text(Fact::Conversation, fields.text(Field::Conversation));
+            facts.text(Fact::Version, fields.text(Field::AgentVersion));
+        }
+        record
+    }
+}
+
+/// A step id that is spelled like a span id is one, so that either can name a step.
+fn step_id(value: Value<'_>) -> u64 {
+    let text = spell(value);
+    u64::from_str_radix(&text, 16).ok().filter(|_| text.len() == 16).unwrap_or_else(|| digest(text.as_bytes()))
+}

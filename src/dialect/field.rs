@@ -1,0 +1,69 @@
+//! What an attribute can mean.
+
+use strum::EnumCount;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount)]
+pub enum Field {
+    /// Only its dialect's functions read it, and it switches them on.
+    Mark,
+    /// Only its dialect's functions, a rule or an extra label read it.
+    Own,
+    /// Its value names a role.
+    Role,
+    Phase,
+
+    AgentName,
+    ToolName,
+    StepName,
+    Conversation,
+    AgentVersion,
+
+    RequestModel,
+    ResponseModel,
+    Provider,
+    ResponseId,
+    ToolCallId,
+    FinishReason,
+
+    InputTokens,
+    CachedTokens,
+    CacheWriteTokens,
+    OutputTokens,
+    ReasoningTokens,
+    TotalTokens,
+    Cost,
+
+    FirstTokenSeconds,
+    FirstTokenMillis,
+    /// Seconds by the convention, milliseconds in some hands.
+    FirstTokenEitherUnit,
+    ServerFirstTokenSeconds,
+    ServerQueueSeconds,
+    DecodeMillis,
+    TimePerToken,
+
+    /// `error`, `timeout` or `retry`, among others.
+    Status,
+    ErrorType,
+    StatusCode,
+    HttpStatusCode,
+    HttpMethod,
+    Url,
+    TimeoutMillis,
+    ExternalLatencyMillis,
+
+    RetryCount,
+    StepId,
+    ParentStepId,
+    OriginalStepId,
+
+    /// Payloads, which are looked at only where the settings ask for summaries.
+    Input,
+    Output,
+
+    Service,
+    ServiceVersion,
+    Environment,
+    Host,
+    Process,
+}

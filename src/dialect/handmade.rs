@@ -1,0 +1,48 @@
+//! Spans made by hand, with plain names and attributes.
+
+use super::{Dialect, Field};
+use crate::trace::Role;
+
+pub const DIALECT: Dialect = Dialect {
+    roles: &[(
+        "step_type",
+        &[
+            ("llm_call", Role::Model),
+            ("tool_call", Role::Tool),
+            ("retrieval", Role::Retrieval),
+            ("embedding", Role::Embedding),
+            ("agent", Role::Agent),
+            ("logic", Role::Plain),
+        ],
+    )],
+    names: &[
+        ("agent.run", Role::Agent),
+        ("agent.step", Role::Plain),
+        ("llm.call", Role::Model),
+        ("tool.call", Role::Tool),
+    ],
+    keys: &[
+        ("agent.phase", Field::Phase),
+        ("step_id", Field::StepId),
+        ("parent_step_id", Field::ParentStepId),
+        ("original_step_id", Field::OriginalStepId),
+        ("retry_count", Field::RetryCount),
+        ("status", Field::Status),
+        ("agent_name", Field::AgentName),
+        ("step_name", Field::StepName),
+        ("tool_name", Field::ToolName),
+        ("model_name", Field::RequestModel),
+        ("token_provider", Field::Provider),
+        ("input_tokens", Field::InputTokens),
+        ("output_tokens", Field::OutputTokens),
+        ("cost_usd", Field::Cost),
+        ("llm.prefill_ms", Field::FirstTokenMillis),
+        ("llm.decode_ms", Field::DecodeMillis),
+        ("external_latency_ms", Field::ExternalLatencyMillis),
+        ("external_service_status_code", Field::StatusCode),
+        ("external_service_timeout_ms", Field::TimeoutMillis),
+        ("input_summary", Field::Input),
+        ("output_summary", Field::Output),
+    ],
+    ..Dialect::EMPTY
+};

@@ -1,0 +1,13 @@
+//! The Model Context Protocol. One call can have a span in the framework, the client and the server.
+
+use super::{Dialect, Draft, Field, Source};
+use crate::trace::Role;
+
+pub const DIALECT: Dialect =
+    Dialect { roles: &[("mcp.method.name", &[("tools/call", Role::Tool)])], refine, ..Dialect::EMPTY };
+
+fn refine<'a>(source: &Source<'a>, draft: &mut Draft<'a>) {
+    if draft.role == Role::Tool && !source.fields.has(Field::ToolName) {
+        draft.rename(draft.name.strip_prefix(b"tools/call ").unwrap_or_default());
+    }
+}

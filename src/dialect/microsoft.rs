@@ -1,0 +1,20 @@
+//! Microsoft Agent Framework. Agents follow the GenAI conventions; workflows have spans of their own.
+
+use super::{Dialect, Draft, Field, Source};
+use crate::trace::Role;
+
+pub const DIALECT: Dialect = Dialect {
+    scopes: &["agent_framework"],
+    names: &[("workflow.run", Role::Agent)],
+    keys: &[("workflow.name", Field::Own), ("executor.id", Field::Own)],
+    refine,
+    ..Dialect::EMPTY
+};
+
+fn refine<'a>(source: &Source<'a>, draft: &mut Draft<'a>) {
+    match draft.role {
+        Role::Agent if source.span.name == b"workflow.run" => draft.rename(source.own("workflow.name")),
+        Role::Plain => draft.rename(source.own("executor.id")),
+        _ => {}
+    }
+}

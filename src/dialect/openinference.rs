@@ -1,0 +1,90 @@
+//! OpenInference: LangChain and LangGraph, LlamaIndex, the OpenAI Agents SDK, smolagents and others.
+
+use super::{
+    Dialect, Draft, Field, Source,
+    source::{is_any, starts_with_any},
+};
+use crate::trace::Role;
+
+pub const DIALECT: Dialect = Dialect {
+    roles: &[(
+        "openinference.span.kind",
+        &[
+            ("CHAIN", Role::Plain),
+            ("LLM", Role::Model),
+            ("TOOL", Role::Tool),
+            ("AGENT", Role::Agent),
+            ("RETRIEVER", Role::Retrieval),
+            ("RERANKER", Role::Retrieval),
+            ("EMBEDDING", Role::Embedding),
+            ("GUARDRAIL", Role::Plain),
+            ("EVALUATOR", Role::Plain),
+            ("PROMPT", Role::Plain),
+        ],
+    )],
+    keys: &[
+        ("agent.name", Field::AgentName),
+        ("tool.name", Field::ToolName),
+        ("tool.id", Field::ToolCallId),
+        ("llm.model_name", Field::RequestModel),
+        ("embedding.model_name", Field::RequestModel),
+        ("llm.provider", Field::Provider),
+        ("llm.system", Field::Provider),
+        ("llm.finish_reason", Field::FinishReason),
+        (FIRST_TOOL_CALL, Field::Own),
+        ("llm.token_count.prompt", Field::InputTokens),
+        ("llm.token_count.prompt_details.cache_read", Field::CachedTokens),
+        ("llm.token_count.prompt_details.cache_write", Field::CacheWriteTokens),
+        ("llm.token_count.prompt_details.cache_creation", Field::CacheWriteTokens),
+        ("llm.token_count.completion", Field::OutputTokens),
+        ("llm.token_count.completion_details.reasoning", Field::ReasoningTokens),
+        ("llm.token_count.total", Field::TotalTokens),
+        ("llm.cost.total", Field::Cost),
+        ("input.value", Field::Input),
+        ("output.value", Field::Output),
+    ],
+    role,
+    refine,
+    ..Dialect::EMPTY
+};
+
+const FIRST_TOOL_CALL: &str = "llm.output_messages.0.message.tool_calls.0.tool_call.function.name";
+
+fn library<'a>(source: &Source<'a>) -> &'a [u8] {
+    source.span.scope.name.strip_prefix(b"openinference.instrumentation.").unwrap_or_default()
+}
+
+fn role(source: &Source<'_>, role: Option<Role>) -> Option<Role> {
+    match (library(source), role) {
+        // Rerankers that are not built in are reported as chains.
+        (b"llama_index", Some(Role::Plain)) if source.span.name.ends_with(b"postprocess_nodes") => {
+            Some(Role::Retrieval)
+        }
+        // The way in which these agents return is a tool that does no work.
+        (b"smolagents", Some(Role::Tool)) if source.fields.text(Field::ToolName) == b"final_answer" => {
+            Some(Role::Plain)
+        }
+        _ => role,
+    }
+}
+
+fn refine<'a>(source: &Source<'a>, draft: &mut Draft<'a>) {
+    let (library, name) = (library(source), source.span.name);
+    match draft.role {
+        Role::Model => {
+            draft.stock_name(source);
+            let first_token = source.span.events.iter().find(|event| event.name == b"First Token Stream Event");
+            draft.call.first_token =
+                draft.call.first_token.or_else(|| source.since_start(first_token?.time_unix_nanos));
+            draft.call.asked_for_tools |=
+                !source.fields.has(Field::FinishReason) && !source.own(FIRST_TOOL_CALL).is_empty();
+            draft.call.usage.omits_zeros |= library == b"langchain";
+        }
+        Role::Agent if library == b"smolagents" => draft.name = draft.name.strip_suffix(b".run").unwrap_or(draft.name),
+        Role::Agent | Role::Plain if is_any(name, &["Agent workflow", "turn", "LangGraph"]) => draft.stock_name(source),
+        Role::Plain if library == b"llama_index" || starts_with_any(name, &["Runnable", "Step "]) => {
+            draft.stock_name(source)
+        }
+        _ => {}
+    }
+}

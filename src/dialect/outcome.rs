@@ -1,0 +1,78 @@
+//! Whether a span failed, and how.
+
+use memchr::memmem;
+
+use super::{Field, model::millis, source::Source};
+use crate::{
+    trace::{Fact, FactsWriter, Flags},
+    turn::StepStatus,
+};
+
+/// Exceptions that frameworks raise to wait for a person.
+const PAUSES: &[&str] = &["graphinterrupt", "nodeinterrupt", "approvalrequired"];
+/// Exceptions that only pass control on.
+const HANDOVERS: &[&str] = &["parentcommand", "calldeferred"];
+const TIMEOUTS: &[&str] = &["timeout", "timed out", "timedout", "deadline"];
+const RATE_LIMITS: &[&str] = &["ratelimit", "rate limit", "rate_limit", "too many requests", "throttl", "code: 429"];
+/// The cause comes first in a message; the rest can be a stack trace that mentions anything.
+const MESSAGE_BYTES: usize = 200;
+
+pub struct Outcome<'a> {
+    pub failed: bool,
+    /// The span says that it is a repeated attempt.
+    pub repeats: bool,
+    pub message: &'a [u8],
+}
+
+impl<'a> Outcome<'a> {
+    pub fn read(source: &Source<'a>) -> Self {
+        let fields = &source.fields;
+        let status = fields.text(Field::Status);
+        let says = |words: &[&str]| words.iter().any(|word| status.eq_ignore_ascii_case(word.as_bytes()));
+        let failed = source.span.failed
+            || fields.has(Field::ErrorType)
+            || match status {
+                [] => fields.number(Field::StatusCode) >= Some(400.0),
+                _ => says(&["error", "failure", "failed", "timeout"]),
+            };
+        Self { failed, repeats: says(&["retry"]), message: source.span.status_message }
+    }
+
+    pub fn pack(&self, source: &Source<'a>, flags: &mut Flags, facts: &mut FactsWriter<'_>) -> StepStatus {
+        let fields = &source.fields;
+        let code = fields.number(Field::StatusCode).or(fields.number(Field::HttpStatusCode));
+        let code = code.filter(|code| (100.0..1000.0).contains(code)).map(|code| code as u16);
+        facts.number(Fact::StatusCode, code);
+        if !self.failed {
+            return StepStatus::Ok;
+        }
+
+        let exception = source.span.events.iter().rfind(|event| event.name == b"exception");
+        let detail = |key: &[u8]| exception.and_then(|event| event.attribute(key)?.as_text()).unwrap_or_default();
+        let error_type = Some(fields.text(Field::ErrorType)).filter(|text| !text.is_empty());
+        let error_type = error_type.unwrap_or_else(|| detail(b"exception.type"));
+        let message = if self.message.is_empty() { detail(b"exception.message") } else { self.message };
+        let mut cause = Vec::new();
+        for text in [error_type, detail(b"exception.type"), fields.text(Field::Status), message] {
+            cause.extend(text.iter().take(MESSAGE_BYTES).map(u8::to_ascii_lowercase).chain([b'\n']));
+        }
+        let mentions = |words: &[&str]| words.iter().any(|word| memmem::find(&cause, word.as_bytes()).is_some());
+
+        flags.set(Flags::PAUSED, mentions(PAUSES));
+        if flags.contains(Flags::PAUSED) || mentions(HANDOVERS) {
+            return StepStatus::Ok;
+        }
+        facts.text(Fact::ErrorType, error_type);
+        let limit = millis(fields.number(Field::TimeoutMillis)).filter(|&limit| limit > 0);
+        if code == Some(429) || error_type == b"429" || mentions(RATE_LIMITS) {
+            StepStatus::RateLimited
+        } else if matches!(code, Some(408 | 504))
+            || mentions(TIMEOUTS)
+            || limit.is_some_and(|limit| source.duration() >= limit)
+        {
+            StepStatus::Timeout
+        } else {
+            StepStatus::Error
+        }
+    }
+}

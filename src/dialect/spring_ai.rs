@@ -1,0 +1,31 @@
+//! Spring AI, whose token counts are text.
+
+use super::{Dialect, Draft, Field, Source};
+use crate::trace::Role;
+
+pub const DIALECT: Dialect = Dialect {
+    roles: &[(
+        "spring.ai.kind",
+        &[
+            ("tool_call", Role::Tool),
+            ("chat_client", Role::Agent),
+            ("vector_store", Role::Retrieval),
+            ("advisor", Role::Plain),
+        ],
+    )],
+    keys: &[
+        ("spring.ai.tool.definition.name", Field::ToolName),
+        ("spring.ai.tool.call.id", Field::ToolCallId),
+        ("spring.ai.chat.client.conversation.id", Field::Conversation),
+        ("spring.ai.tool.call.arguments", Field::Input),
+        ("spring.ai.tool.call.result", Field::Output),
+    ],
+    refine,
+    ..Dialect::EMPTY
+};
+
+fn refine<'a>(source: &Source<'a>, draft: &mut Draft<'a>) {
+    if matches!(draft.role, Role::Plain | Role::Agent) {
+        draft.stock_name(source);
+    }
+}
