@@ -1,0 +1,197 @@
+//! Bounds the bytes of requests in flight.
+//!
+//! A request learns its size in steps (read, inflate, transcode), so it may have to wait for more while it holds
+//! some. Such requests go before newcomers, and one is refused at once if those already waiting could not all finish
+//! beside it. Somebody can therefore always go on.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::{sync::Notify, time::timeout};
+
+use super::Refusal;
+use crate::net::STREAM_WINDOW;
+
+/// Long enough to ride out a burst, and well inside the five to ten seconds after which senders give up.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+pub(super) struct Budget {
+    /// For claims.
+    capacity: usize,
+    /// For what waiting requests may send meanwhile, which sits in their connections' buffers.
+    waiting_room: usize,
+    ledger: Mutex<Ledger>,
+    changed: Notify,
+    /// Newcomers wait in order, so that small requests cannot starve a large one.
+    line: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct Ledger {
+    claimed: usize,
+    waiting: Waiting,
+}
+
+/// Sums over the requests that wait.
+#[derive(Clone, Copy, Default)]
+struct Waiting {
+    /// Their share of the waiting room.
+    buffered: usize,
+    /// The sizes that they want to reach, newcomers left out.
+    targets: usize,
+}
+
+/// One request's part of the budget, given back when dropped.
+pub(super) struct Claim<'a> {
+    budget: &'a Budget,
+    bytes: usize,
+}
+
+/// A place in the waiting room, given back when dropped.
+struct Place<'a> {
+    budget: &'a Budget,
+    share: Waiting,
+}
+
+impl Budget {
+    pub fn new(bytes: usize) -> Self {
+        let waiting_room = bytes / 8;
+        let (ledger, changed, line) = Default::default();
+        Self { capacity: bytes - waiting_room, waiting_room, ledger, changed, line }
+    }
+
+    pub fn claim(&self) -> Claim<'_> {
+        Claim { budget: self, bytes: 0 }
+    }
+
+    pub fn bytes(&self) -> usize {
+        let ledger = self.ledger.lock();
+        ledger.claimed + ledger.waiting.buffered
+    }
+
+    fn enter(&self, held: usize, target: usize) -> Option<Place<'_>> {
+        let share =
+            Waiting { buffered: target.min(STREAM_WINDOW as usize), targets: if held > 0 { target } else { 0 } };
+        let waiting = &mut self.ledger.lock().waiting;
+        // The first of each kind always gets in: only the sums could break the budget or deadlock.
+        let is_first = if held > 0 { waiting.targets == 0 } else { waiting.buffered == 0 };
+        let fits =
+            waiting.buffered + share.buffered <= self.waiting_room && waiting.targets + share.targets <= self.capacity;
+        (is_first || fits).then(|| {
+            waiting.buffered += share.buffered;
+            waiting.targets += share.targets;
+            Place { budget: self, share }
+        })
+    }
+}
+
+impl Claim<'_> {
+    /// Holds `bytes` from now on. More than the whole budget is granted as all of it, so that request runs alone.
+    pub async fn resize(&mut self, bytes: usize) -> Result<(), Refusal> {
+        let budget = self.budget;
+        let target = bytes.min(budget.capacity);
+        let is_new = self.bytes == 0;
+        if self.try_resize(target, |waiting| is_new && waiting.buffered > 0) {
+            return Ok(());
+        }
+        let _place = budget.enter(self.bytes, target).ok_or(Refusal::Overloaded)?;
+        let wait = async {
+            let _head_of_line = if is_new { Some(budget.line.lock().await) } else { None };
+            loop {
+                let changed = budget.changed.notified();
+                if self.try_resize(target, |waiting| is_new && waiting.targets > 0) {
+                    return;
+                }
+                changed.await;
+            }
+        };
+        // Boxed because waiting is rare, and every request would otherwise carry this state around.
+        Box::pin(timeout(PATIENCE, wait)).await.map_err(|_| Refusal::Overloaded)
+    }
+
+    pub async fn grow(&mut self, more: usize) -> Result<(), Refusal> {
+        self.resize(self.bytes + more).await
+    }
+
+    fn try_resize(&mut self, target: usize, must_yield: impl Fn(Waiting) -> bool) -> bool {
+        let mut ledger = self.budget.ledger.lock();
+        let claimed = ledger.claimed - self.bytes + target;
+        if target > self.bytes && (claimed > self.budget.capacity || must_yield(ledger.waiting)) {
+            return false;
+        }
+        if target < self.bytes && ledger.waiting.buffered > 0 {
+            self.budget.changed.notify_waiters();
+        }
+        (ledger.claimed, self.bytes) = (claimed, target);
+        true
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        self.try_resize(0, |_| false);
+    }
+}
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        let waiting = &mut self.budget.ledger.lock().waiting;
+        waiting.buffered -= self.share.buffered;
+        waiting.targets -= self.share.targets;
+        self.budget.changed.notify_waiters();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::join;
+
+    use super::*;
+
+    const MIB: usize = 1 << 20;
+
+    /// It leaves 140 MiB for claims.
+    fn budget() -> Budget {
+        Budget::new(160 * MIB)
+    }
+
+    async fn holding(budget: &Budget, mib: usize) -> Result<Claim<'_>, Refusal> {
+        let mut claim = budget.claim();
+        claim.resize(mib * MIB).await.map(|()| claim)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_request_waits_for_room_and_then_gives_up() {
+        let budget = budget();
+        let first = holding(&budget, 100).await.unwrap();
+        assert!(holding(&budget, 64).await.is_err());
+        let (second, ()) = join!(biased; holding(&budget, 64), async { drop(first) });
+        assert_eq!(budget.bytes(), 64 * MIB);
+        drop(second);
+        assert_eq!(budget.bytes(), 0);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn of_two_that_wait_for_each_other_one_goes_on() {
+        let budget = budget();
+        let double = async |mut claim: Claim<'_>| claim.grow(64 * MIB).await.is_ok();
+        let (first, second) = (holding(&budget, 64).await.unwrap(), holding(&budget, 64).await.unwrap());
+        assert_eq!(join!(biased; double(first), double(second)), (true, false));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn small_requests_do_not_overtake_a_large_one() {
+        let budget = budget();
+        let first = holding(&budget, 100).await.unwrap();
+        let (large, small, ()) = join!(biased; holding(&budget, 140), holding(&budget, 1), async { drop(first) });
+        assert!(large.is_ok() && small.is_err());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn what_waiting_requests_may_buffer_stays_inside_the_budget() {
+        let budget = budget();
+        let _all = holding(&budget, 1000).await.unwrap();
+        let places: Vec<_> = (0..1000).map_while(|_| budget.enter(0, MIB)).collect();
+        assert_eq!((places.len(), budget.bytes()), (40, 160 * MIB));
+    }
+}
