@@ -2,7 +2,7 @@
 
 use super::{
     Attribute, Decoded, Event, Fault, Keys, Kind, Problem, Resource, Scope, Span, Value, Visitor,
-    tags::{event, group, key_value, request, resource, scope, span, status},
+    tags::{self, event, group, key_value, request, resource, scope, span, status},
     wire::{DecodeError, Reader},
 };
 use crate::id::{SpanId, TraceId};
@@ -12,7 +12,6 @@ const FIRST_EVENTS: usize = 32;
 /// No span has more events than this, plus its last exception.
 const MAX_EVENTS: usize = 64;
 
-const STATUS_ERROR: u64 = 2;
 const KNOWS_REMOTE: u32 = 0x100;
 const PARENT_IS_REMOTE: u32 = 0x200;
 
@@ -123,7 +122,7 @@ impl<'a> Walk<'a> {
             },
             start_unix_nanos: start,
             end_unix_nanos: end,
-            failed: code == STATUS_ERROR,
+            failed: code == tags::STATUS_ERROR,
             status_message,
             trace_state,
             attributes: &self.attributes.list,

@@ -1,5 +1,8 @@
 //! The fields of OTLP's trace messages, one module a message.
 
+/// The `code` of a failed span's status.
+pub const STATUS_ERROR: u64 = 2;
+
 macro_rules! messages {
     ($($(#[$meta:meta])* $message:ident { $($(#[$field_meta:meta])* $field:ident = $number:literal $kind:ident,)* })*) => {
         $($(#[$meta])* pub mod $message {

@@ -1,7 +1,7 @@
 //! The protobuf wire format, appended to a buffer.
 
 use super::{
-    tags::{any_value, group, key_value, request},
+    tags::{any_value, key_value},
     wire::Tag,
 };
 
@@ -35,17 +35,6 @@ pub trait Put {
 
     fn put_text_attribute(&mut self, tag: Tag, key: &[u8], text: &[u8]) {
         self.put_attribute(tag, key, |out| out.put_bytes(any_value::TEXT, text));
-    }
-
-    /// A `ResourceSpans` with one `ScopeSpans`, from encoded messages. Appended to a request, it is a longer request.
-    fn put_lone_span(&mut self, resource: &[u8], scope: &[u8], span: &[u8]) {
-        self.put_message(request::RESOURCE_SPANS, |out| {
-            out.put_bytes(group::HEAD, resource);
-            out.put_message(group::MEMBER, |out| {
-                out.put_bytes(group::HEAD, scope);
-                out.put_bytes(group::MEMBER, span);
-            });
-        });
     }
 }
 

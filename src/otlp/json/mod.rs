@@ -9,7 +9,7 @@ mod transcode;
 
 pub use cursor::Cursor;
 pub use error::{Cause, Flaw, JsonError, Place};
-pub use scalar::{integer, parse, unhex};
+pub use scalar::{integer, parse, span_kind};
 pub use schema::{Field, Message};
 pub use surrogates::mend_surrogates;
 pub use transcode::{keeps_event_attribute, transcode};

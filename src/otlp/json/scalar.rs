@@ -19,8 +19,16 @@ pub fn integer<T: FromStr + TryFrom<i128>>(text: &[u8]) -> Option<T> {
     })
 }
 
+pub fn span_kind(text: &[u8]) -> Option<i32> {
+    enumerated(text, "SPAN_KIND_", &["UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER"])
+}
+
+pub fn status_code(text: &[u8]) -> Option<i32> {
+    enumerated(text, "STATUS_CODE_", &["UNSET", "OK", "ERROR"])
+}
+
 /// A number, or the index of one of `names`, which may have `prefix` and any case.
-pub fn enumerated(text: &[u8], prefix: &str, names: &[&str]) -> Option<i32> {
+fn enumerated(text: &[u8], prefix: &str, names: &[&str]) -> Option<i32> {
     integer(text).or_else(|| {
         let name = text.strip_prefix(prefix.as_bytes()).unwrap_or(text);
         names.iter().zip(0..).find(|(known, _)| known.as_bytes().eq_ignore_ascii_case(name)).map(|(_, index)| index)

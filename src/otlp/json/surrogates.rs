@@ -27,5 +27,5 @@ pub fn mend_surrogates(json: &mut [u8]) -> bool {
 }
 
 fn code_unit(escape: &[u8]) -> Option<u16> {
-    super::unhex(escape.strip_prefix(br"\u")?.get(..4)?).map(u16::from_be_bytes)
+    super::scalar::unhex(escape.strip_prefix(br"\u")?.get(..4)?).map(u16::from_be_bytes)
 }

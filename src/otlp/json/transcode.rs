@@ -3,7 +3,7 @@
 use super::{
     Cause, Cursor, Field, Message, Place,
     cursor::Result,
-    scalar::{base64, enumerated, id, integer, parse},
+    scalar::{base64, id, integer, parse, span_kind, status_code},
 };
 use crate::otlp::{
     Keys,
@@ -14,9 +14,6 @@ use crate::otlp::{
 
 /// Messages inside one another. Protobuf libraries refuse more than 100, so nothing deeper could be forwarded.
 const MAX_DEPTH: u8 = 96;
-
-const KINDS: &[&str] = &["UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER"];
-const STATUS_CODES: &[&str] = &["UNSET", "OK", "ERROR"];
 
 /// Appends the fields of the `message` at the cursor to `out`. See [`super::to_protobuf`] for `keep`.
 pub fn transcode(message: Message, json: &mut Cursor, keep: Option<&Keys>, out: &mut Vec<u8>) -> Result<()> {
@@ -111,13 +108,8 @@ fn put_scalar(tag: Tag, field: Field, json: &mut Cursor, out: &mut Vec<u8>) -> R
         Field::Time => out.put_fixed(tag, &json.scalar("nanoseconds since 1970", integer::<u64>)?.to_le_bytes()),
         Field::Count => out.put_number(tag, json.scalar("a count", integer::<u32>)?.into()),
         Field::Flags => out.put_fixed(tag, &json.scalar("a 32-bit number", integer::<u32>)?.to_le_bytes()),
-        Field::Kind => {
-            out.put_number(tag, json.scalar("a span kind", |text| enumerated(text, "SPAN_KIND_", KINDS))? as u64);
-        }
-        Field::StatusCode => {
-            let code = json.scalar("a status code", |text| enumerated(text, "STATUS_CODE_", STATUS_CODES))?;
-            out.put_number(tag, code as u64);
-        }
+        Field::Kind => out.put_number(tag, json.scalar("a span kind", span_kind)? as u64),
+        Field::StatusCode => out.put_number(tag, json.scalar("a status code", status_code)? as u64),
         Field::Bool => out.put_number(tag, json.scalar("true or false", parse::<bool>)?.into()),
         // JavaScript calls every whole number an integer, also one that needs more than 64 bits.
         Field::Int => json.scalar("a number", |text| {
