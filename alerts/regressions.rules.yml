@@ -1,0 +1,74 @@
+# Alerts on the signals of baselines.rules.yml. Labels enter template queries through %q, so any name is safe.
+groups:
+  - name: agent-regressions
+    interval: 1m
+    rules:
+      # The tool is looked up, not made a label: a change of leader must not restart the alert.
+      - alert: AgentToolCallsPerTurnRegression
+        expr: agent:signal:regressed{signal="tool_calls"}
+        for: 2m
+        keep_firing_for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: An agent makes more tool calls per turn than it used to.
+          description: >-
+            {{ $labels.service_name }}/{{ $labels.agent }} makes {{ $value | printf "%.1f" }} tool calls per turn,
+            against a baseline of {{ range printf `agent:signal:usual{signal="tool_calls",job=%q,service_name=%q,agent=%q,environment=%q}`
+            $labels.job $labels.service_name $labels.agent $labels.environment | query }}{{ .Value | printf "%.1f" }}{{ end }}.
+            {{- range printf `topk(1, agent:tool_calls_per_turn:growth{job=%q,service_name=%q,agent=%q,environment=%q})`
+            $labels.job $labels.service_name $labels.agent $labels.environment | query }}
+            The tool that grew most is {{ .Labels.tool }} ({{ .Value | printf "%+.1f" }} calls per turn).{{ end }}
+          runbook: docs/alerts.md#agenttoolcallsperturnregression
+
+      - alert: AgentCostPerTurnJump
+        expr: agent:signal:regressed{signal="cost"}
+        for: 5m
+        keep_firing_for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: An agent's turns cost more than they used to.
+          description: >-
+            {{ $labels.service_name }}/{{ $labels.agent }} spends ${{ $value | printf "%.3g" }} per turn,
+            against a baseline of ${{ range printf `agent:signal:usual{signal="cost",job=%q,service_name=%q,agent=%q,environment=%q}`
+            $labels.job $labels.service_name $labels.agent $labels.environment | query }}{{ .Value | printf "%.3g" }}{{ end }}.
+          runbook: docs/alerts.md#agentcostperturnjump
+
+      - alert: AgentToolLatencyRegression
+        expr: agent:signal:regressed{signal="tool_latency"}
+        for: 5m
+        keep_firing_for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A tool is slower than it used to be.
+          description: >-
+            {{ $labels.step }} takes {{ $value | humanizeDuration }} per call for {{ $labels.service_name }}/{{ $labels.agent }},
+            against a baseline of {{ range printf `agent:signal:usual{signal="tool_latency",job=%q,service_name=%q,agent=%q,environment=%q,step=%q}`
+            $labels.job $labels.service_name $labels.agent $labels.environment $labels.step | query }}{{ .Value | humanizeDuration }}{{ end }}.
+          runbook: docs/alerts.md#agenttoollatencyregression
+
+      - alert: AgentPhaseShareShift
+        expr: agent:signal:regressed{signal="phase_share"}
+        for: 10m
+        keep_firing_for: 10m
+        labels: {severity: info}
+        annotations:
+          summary: A phase takes a larger share of an agent's turns than it used to.
+          description: >-
+            {{ $labels.phase }} is {{ $value | humanizePercentage }} of the time of {{ $labels.service_name }}/{{ $labels.agent }},
+            against a baseline of {{ range printf `agent:signal:usual{signal="phase_share",job=%q,service_name=%q,agent=%q,environment=%q,phase=%q}`
+            $labels.job $labels.service_name $labels.agent $labels.environment $labels.phase | query }}{{ .Value | humanizePercentage }}{{ end }}.
+          runbook: docs/alerts.md#agentphaseshareshift
+
+      - alert: AgentThinkingRatioJump
+        expr: agent:signal:regressed{signal="thinking"}
+        for: 5m
+        keep_firing_for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A model spends more of its output on thinking than it used to.
+          description: >-
+            Thinking is {{ $value | humanizePercentage }} of the output of {{ $labels.model }} for
+            {{ $labels.service_name }}/{{ $labels.agent }},
+            against a baseline of {{ range printf `agent:signal:usual{signal="thinking",job=%q,service_name=%q,agent=%q,environment=%q,model=%q}`
+            $labels.job $labels.service_name $labels.agent $labels.environment $labels.model | query }}{{ .Value | humanizePercentage }}{{ end }}.
+          runbook: docs/alerts.md#agentthinkingratiojump

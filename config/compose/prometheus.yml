@@ -1,0 +1,11 @@
+global:
+  scrape_interval: 15s
+
+rule_files:
+  - alerts/*.rules.yml
+
+scrape_configs:
+  - job_name: agent-latency-exporter
+    scrape_native_histograms: true
+    static_configs:
+      - targets: [exporter:4319]

@@ -1,0 +1,175 @@
+import type { Board } from "./board.js";
+import { AGENT_LEGEND, comparison, figure, graph, ranking, UNIT } from "./panels.js";
+import { agentMetric, completeTurns, criticalPath, each, type Metric, PER_AGENT, perTurn, turns } from "./promql.js";
+
+// A person's wait would swamp the percentiles and says nothing about the agent.
+const duration = agentMetric("agent_turn_duration_seconds").where('status!="paused"');
+const toolCalls = agentMetric("agent_turn_tool_calls").overRange();
+const cost = agentMetric("agent_turn_cost_usd").overRange();
+const UNACCOUNTED = 'step_type="unaccounted"';
+const PER_VERSION = `${PER_AGENT}, version`;
+
+/** Time by phase, with unaccounted time taken out of its phases and shown as one more. */
+function phases(path: Metric): string {
+  const unaccounted = `label_replace(${path.where(UNACCOUNTED).sum()}, "phase", "unaccounted", "", "")`;
+  return `${path.where('step_type!="unaccounted"').sum("phase")} or ${unaccounted}`;
+}
+
+const phasesPerTurn = `1000 * ${perTurn(phases(criticalPath.overRange()))}`;
+const phasesPerSlowTurn = each(
+  phases(agentMetric("agent_slow_turn_critical_path_seconds_total").overRange()),
+  agentMetric("agent_slow_turns_total").overRange().sum(),
+);
+
+export const overview: Board = {
+  name: "overview",
+  title: "Overview",
+  description: "How long turns take, which seconds users wait for, and what to make faster first.",
+  aboutAgents: true,
+  rows: {
+    "Over the selected time": [
+      figure({
+        title: "Median turn",
+        advice:
+          "Wall clock of a typical turn, paused turns aside. If it is high, start with the longest bar in 'Where the time goes'.",
+        unit: UNIT.seconds,
+        expr: duration.overRange().quantile(0.5),
+      }),
+      figure({
+        title: "p95 turn",
+        advice: "One turn in twenty takes longer. If it is far above the median, read 'Slow turns beside all turns'.",
+        unit: UNIT.seconds,
+        expr: duration.overRange().quantile(0.95),
+      }),
+      figure({
+        title: "Unaccounted per turn",
+        advice:
+          "Time that users wait and no step covers. If it is large, put spans around the agent's own code: queues, parsing, sleeps.",
+        unit: UNIT.milliseconds,
+        expr: `1000 * ${perTurn(criticalPath.overRange().where(UNACCOUNTED).sum())}`,
+      }),
+      figure({
+        title: "Failed turns",
+        advice:
+          "Share of complete turns that ended in an error. If it rises, check errors on the Models and Tools dashboards.",
+        unit: UNIT.share,
+        expr: completeTurns.overRange().share('status="error"'),
+      }),
+      figure({
+        title: "Tool calls per turn",
+        advice:
+          "Each round of tools costs another model call. If it has risen, the Tools dashboard shows which tool grew.",
+        unit: UNIT.count,
+        expr: toolCalls.mean(),
+      }),
+      figure({
+        title: "Cost per turn",
+        advice:
+          "Mean over the turns whose whole cost is known. If it is unknown, give the exporter your prices; if high, see the Models dashboard.",
+        unit: UNIT.dollars,
+        expr: cost.mean(),
+      }),
+    ],
+    "The bottleneck": [
+      ranking({
+        title: "Where the time goes",
+        advice:
+          "Critical-path time per turn; the bars add up to the mean wall clock. For prefill, shorten or cache the prompt. For decode, ask for less output or thinking. For tool execution, see the ranking of steps. For unaccounted time, add spans.",
+        unit: UNIT.milliseconds,
+        width: 8,
+        expr: phasesPerTurn,
+        legend: "{{phase}}",
+      }),
+      ranking({
+        title: "What an instant step would save",
+        advice:
+          "How much sooner the mean turn would end if this step took no time. Work on the top one. A slow step that is missing here runs beside a slower one. Savings do not add up.",
+        unit: UNIT.milliseconds,
+        width: 8,
+        expr: `1000 * ${perTurn(agentMetric("agent_step_saving_seconds_total").overRange().sum("step_type, step"))}`,
+        legend: "{{step}} ({{step_type}})",
+      }),
+      comparison({
+        title: "Slow turns beside all turns",
+        advice:
+          "Critical-path time per turn in the slowest 5% and in all turns. To shorten the tail, work on the phase with the widest gap.",
+        unit: UNIT.milliseconds,
+        width: 8,
+        columns: [
+          { name: "Slowest 5%", expr: `1000 * ${phasesPerSlowTurn}` },
+          { name: "All turns", expr: phasesPerTurn },
+        ],
+      }),
+    ],
+    "Over time": [
+      graph({
+        title: "Turn percentiles",
+        advice: "Wall clock, paused turns aside. Dots are single turns: open a high one to see its critical path.",
+        unit: UNIT.seconds,
+        width: 8,
+        exemplars: true,
+        lines: { p99: duration.quantile(0.99), p95: duration.quantile(0.95), p50: duration.quantile(0.5) },
+      }),
+      graph({
+        title: "p95 by agent",
+        advice: "If one agent stands out, select it above, or click its line to list its turns.",
+        unit: UNIT.seconds,
+        width: 8,
+        lines: { [AGENT_LEGEND]: duration.quantile(0.95, PER_AGENT) },
+      }),
+      graph({
+        title: "Turns by status",
+        advice:
+          "Incomplete turns lack spans and are in no latency figure. If they rise, check that root spans are exported and that each trace reaches one replica.",
+        unit: UNIT.perMinute,
+        width: 8,
+        stacked: true,
+        lines: { "{{status}}": `60 * ${turns.sum("status")}` },
+      }),
+      graph({
+        title: "Critical path per turn",
+        advice:
+          "The stack's height is the mean wall clock. If a band widens at a deploy mark, compare the versions below.",
+        unit: UNIT.seconds,
+        width: 12,
+        stacked: true,
+        lines: { "{{phase}}": each(phases(criticalPath), completeTurns.sum()) },
+      }),
+      graph({
+        title: "Unaccounted time by agent",
+        advice:
+          "Mean time per turn outside any step. If it jumps, open a turn: the gap's neighbours say which code needs a span.",
+        unit: UNIT.milliseconds,
+        width: 12,
+        lines: { [AGENT_LEGEND]: `1000 * ${agentMetric("agent_turn_unaccounted_seconds").mean(PER_AGENT)}` },
+      }),
+    ],
+    "Versions and instrumentation": [
+      comparison({
+        title: "One version beside another",
+        advice:
+          "Compare a canary with the version it replaces, and roll it back if it is worse. Distrust a row with few turns.",
+        unit: UNIT.count,
+        width: 16,
+        columns: [
+          { name: "Turns", expr: `round(${completeTurns.overRange().sum(PER_VERSION)} > 0)` },
+          { name: "Median", expr: duration.overRange().quantile(0.5, PER_VERSION), unit: UNIT.seconds },
+          { name: "p95", expr: duration.overRange().quantile(0.95, PER_VERSION), unit: UNIT.seconds },
+          { name: "Failed", expr: completeTurns.overRange().share('status="error"', PER_VERSION), unit: UNIT.share },
+          { name: "Tool calls", expr: toolCalls.mean(PER_VERSION) },
+          { name: "Model calls", expr: agentMetric("agent_turn_llm_calls").overRange().mean(PER_VERSION) },
+          { name: "Cost", expr: cost.mean(PER_VERSION), unit: UNIT.dollars },
+        ],
+      }),
+      ranking({
+        title: "What the traces leave out",
+        advice:
+          "Share of turns with each gap in their instrumentation. Close the top one to get finer numbers: a turn's page says how.",
+        unit: UNIT.share,
+        width: 8,
+        expr: each(agentMetric("agent_instrumentation_gaps_total").overRange().sum("gap"), turns.overRange().sum()),
+        legend: "{{gap}}",
+      }),
+    ],
+  },
+};

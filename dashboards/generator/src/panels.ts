@@ -1,0 +1,140 @@
+// The four kinds of panel. None can be built without a unit and advice.
+
+import * as bargauge from "@grafana/grafana-foundation-sdk/bargauge";
+import * as common from "@grafana/grafana-foundation-sdk/common";
+import * as dashboard from "@grafana/grafana-foundation-sdk/dashboard";
+import * as prometheus from "@grafana/grafana-foundation-sdk/prometheus";
+import * as stat from "@grafana/grafana-foundation-sdk/stat";
+import * as table from "@grafana/grafana-foundation-sdk/table";
+import * as timeseries from "@grafana/grafana-foundation-sdk/timeseries";
+
+export const DATASOURCE = { type: "prometheus", uid: "${datasource}" };
+export const TURN_LIST = "${exporter:raw}/?from=${__from}&to=${__to}";
+export const AGENT_LEGEND = "{{service_name}}/{{agent}}";
+
+export const UNIT = {
+  seconds: "s",
+  // Grafana's own "ms" would switch to seconds above 1,000.
+  milliseconds: "suffix: ms",
+  share: "percentunit",
+  count: "short",
+  perMinute: "suffix:/min",
+  perSecond: "suffix:/s",
+  dollars: "currencyUSD",
+  bytes: "bytes",
+} as const;
+type Unit = (typeof UNIT)[keyof typeof UNIT];
+
+export type Panel = bargauge.PanelBuilder | stat.PanelBuilder | table.PanelBuilder | timeseries.PanelBuilder;
+
+interface Basics {
+  title: string;
+  /** What it shows, and what to do about a bad value. */
+  advice: string;
+  unit: Unit;
+  /** Of 24 columns. */
+  width: number;
+}
+
+function described<P extends Panel>(panel: P, { title, advice, unit, width }: Basics, height: number): P {
+  panel.title(title).description(advice).unit(unit).span(width).height(height).datasource(DATASOURCE);
+  if (unit === UNIT.milliseconds) panel.decimals(0);
+  return panel;
+}
+
+function query(expr: string, index = 0): prometheus.DataqueryBuilder {
+  return new prometheus.DataqueryBuilder()
+    .datasource(DATASOURCE)
+    .refId(String.fromCharCode(65 + index))
+    .expr(expr);
+}
+
+const lastValue = () => new common.ReduceDataOptionsBuilder().calcs(["lastNotNull"]);
+const plainColor = () => new dashboard.FieldColorBuilder().mode(dashboard.FieldColorModeId.Fixed).fixedColor("blue");
+
+/** One number for the dashboard's range. */
+export function figure(spec: Omit<Basics, "width"> & { expr: string }): Panel {
+  return described(new stat.PanelBuilder(), { ...spec, width: 4 }, 4)
+    .withTarget(query(spec.expr).instant())
+    .reduceOptions(lastValue())
+    .colorScheme(plainColor())
+    .graphMode(common.BigValueGraphMode.None)
+    .noValue("unknown");
+}
+
+/** Bars, largest first. */
+export function ranking(spec: Basics & { expr: string; legend: string }): Panel {
+  return described(new bargauge.PanelBuilder(), spec, 10)
+    .withTarget(query(`sort_desc(topk(12, ${spec.expr} > 0))`).instant().legendFormat(spec.legend))
+    .reduceOptions(lastValue())
+    .colorScheme(plainColor())
+    .displayMode(common.BarGaugeDisplayMode.Basic)
+    .orientation(common.VizOrientation.Horizontal)
+    .min(0);
+}
+
+interface Graph extends Basics {
+  /** Queries by their legends. */
+  lines: Record<string, string>;
+  stacked?: boolean;
+  /** Shows single turns as dots on the first query. */
+  exemplars?: boolean;
+}
+
+export function graph(spec: Graph): Panel {
+  const lines = Object.entries(spec.lines);
+  const panel = described(new timeseries.PanelBuilder(), spec, 8)
+    .min(0)
+    .legend(new common.VizLegendOptionsBuilder().showLegend(true).placement(common.LegendPlacement.Bottom))
+    .tooltip(
+      new common.VizTooltipOptionsBuilder().mode(common.TooltipDisplayMode.Multi).sort(common.SortOrder.Descending),
+    )
+    .targets(
+      lines.map(([legend, expr], index) =>
+        query(expr, index)
+          .range()
+          .legendFormat(legend)
+          .exemplar(index === 0 && spec.exemplars === true),
+      ),
+    );
+  if (spec.stacked) {
+    panel.stacking(new common.StackingConfigBuilder().mode(common.StackingMode.Normal)).fillOpacity(60);
+  }
+  if (spec.exemplars) {
+    const turn = link("Open this turn", "${exporter:raw}/traces/${__value.raw}");
+    panel.overrideByName("trace_id", [{ id: "links", value: [turn.build()] }]);
+  }
+  if (lines.every(([legend]) => legend.startsWith(AGENT_LEGEND))) {
+    const agent = "service=${__field.labels.service_name:percentencode}&agent=${__field.labels.agent:percentencode}";
+    panel.dataLinks([link("List this agent's turns", `${TURN_LIST}&${agent}`)]);
+  }
+  return panel;
+}
+
+export function link(title: string, url: string): dashboard.DashboardLinkBuilder {
+  return new dashboard.DashboardLinkBuilder(title).type(dashboard.DashboardLinkType.Link).url(url).targetBlank(true);
+}
+
+interface Column {
+  name: string;
+  expr: string;
+  /** Where it differs from the panel's. */
+  unit?: Unit;
+}
+
+/** A row for each label set and a column for each query, sorted by the first. */
+export function comparison(spec: Basics & { columns: [Column, Column, ...Column[]] }): Panel {
+  const panel = described(new table.PanelBuilder(), spec, 10)
+    .withTransformation({ id: "merge", options: {} })
+    .withTransformation({ id: "organize", options: { excludeByName: { Time: true } } })
+    .sortBy([new common.TableSortByFieldStateBuilder().displayName(spec.columns[0].name).desc(true)])
+    .noValue("–");
+  spec.columns.forEach(({ name, expr, unit = spec.unit }, index) => {
+    const target = query(expr, index).instant().format(prometheus.PromQueryFormat.Table);
+    panel.withTarget(target).overrideByName(`Value #${target.build().refId ?? ""}`, [
+      { id: "displayName", value: name },
+      { id: "unit", value: unit },
+    ]);
+  });
+  return panel;
+}
