@@ -156,6 +156,7 @@ fn step(record: record::Step) -> Step {
         retries: record.retries,
         retry_of: record.retry_of,
         copies: record.copies,
+        counted: false,
         model: record.model.into(),
         provider: record.provider.into(),
         tokens: Tokens { input, cached, cache_write, output, reasoning },
