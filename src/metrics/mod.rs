@@ -29,6 +29,8 @@ mod slow;
 mod snapshot;
 mod spread;
 mod store;
+#[cfg(test)]
+mod tests;
 mod totals;
 mod window;
 
