@@ -75,7 +75,7 @@ impl List {
             let place = |turn: &Listed| (turn.trace_id.clone(), turn.root_span_id.clone());
             b.extent_ms.total_cmp(&a.extent_ms).then_with(|| place(a).cmp(&place(b)))
         });
-        self.turns.dedup();
+        self.turns.dedup_by(|a, b| (&a.trace_id, &a.root_span_id) == (&b.trace_id, &b.root_span_id));
         self.turns.truncate(LIST_LIMIT);
         self.services.extend(other.services);
         self.agents.extend(other.agents);

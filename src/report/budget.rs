@@ -71,6 +71,10 @@ impl Budget {
         }
     }
 
+    pub fn time(&self, phase: Phase) -> Nanos {
+        self.0[phase as usize].time
+    }
+
     /// The phases that have time, tokens or cost, the longest first.
     pub fn rows(&self) -> Vec<Row> {
         let mut rows: Vec<Row> = self.0.into_iter().filter(|row| !row.is_empty()).collect();

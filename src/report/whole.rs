@@ -2,9 +2,12 @@
 
 use std::{borrow::Cow, ops::Deref};
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 
-use crate::turn::{Nanos, Standing, Step, Turn};
+use crate::{
+    id::{SpanId, TraceId},
+    turn::{Nanos, Standing, Step, Turn},
+};
 
 /// What a report is about, in order of time.
 pub struct Report<'a> {
@@ -38,7 +41,20 @@ impl<'a> Report<'a> {
                 None => report.standalone.push(Whole::new(other)),
             }
         }
+        report.drop_absorbed();
         report
+    }
+
+    /// A step that closed as standalone is stored again if its turn arrives after all.
+    fn drop_absorbed(&mut self) {
+        let traces: AHashSet<_> = self.standalone.iter().map(|set| set.trace_id).collect();
+        let turns = self.turns.iter().filter(|turn| traces.contains(&turn.trace_id));
+        let absorbed: AHashSet<_> = turns.flat_map(Whole::span_ids).collect();
+        self.standalone.retain(|set| !set.span_ids().all(|id| absorbed.contains(&id)));
+    }
+
+    pub fn standalone_steps(&self) -> impl Iterator<Item = (&Whole<'a>, usize)> {
+        self.standalone.iter().flat_map(|set| (0..set.steps.len()).map(move |index| (set, index)))
     }
 }
 
@@ -56,6 +72,10 @@ impl<'a> Whole<'a> {
             retry_of: step.retry_of.map(|index| index + first),
             ..step.clone()
         }));
+    }
+
+    fn span_ids(&self) -> impl Iterator<Item = (TraceId, SpanId)> {
+        self.steps.iter().map(|step| (self.trace_id, step.span_id))
     }
 
     pub fn is_late(&self, step: usize) -> bool {

@@ -1,1 +1,103 @@
-//! The web module.
+//! The pages and the API over the history.
+
+mod list;
+mod peers;
+mod problem;
+mod query;
+mod remote;
+mod trace;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    middleware::map_response,
+    response::{Html, IntoResponse, Response},
+    routing::get,
+};
+use http::{HeaderValue, header};
+use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
+use tower_http::{CompressionLevel, compression::CompressionLayer};
+
+pub use self::remote::{BaseUrl, FetchError, fetch};
+use self::{peers::Peers, problem::Problem};
+use crate::{history::History, net, report::html};
+
+/// Lookups and renderings that run at once. Each can hold a large turn in memory and fill a core.
+const WORKERS: usize = 2;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub listen_address: String,
+    /// The other replicas. A name with several addresses stands for all of them, and may include this replica.
+    pub peers: Vec<BaseUrl>,
+    pub access: net::Access,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { listen_address: "localhost:4319".into(), peers: Vec::new(), access: net::Access::default() }
+    }
+}
+
+struct Site {
+    history: History,
+    peers: Peers,
+    workers: Arc<Semaphore>,
+}
+
+/// Everything on the web address but `/metrics`. Who may connect is decided before a request gets here.
+pub fn router(settings: &Settings, history: History) -> Router {
+    let site = Site { history, peers: Peers(settings.peers.clone()), workers: Semaphore::new(WORKERS).into() };
+    Router::new()
+        .route("/", get(list::page))
+        .route("/traces/{trace_id}", get(trace::page))
+        .route("/api/v1/turns", get(list::json))
+        .route("/api/v1/traces/{trace_id}", get(trace::json))
+        .route("/api/v1/traces/{trace_id}/stored", get(trace::stored))
+        .route("/-/healthy", get("Healthy.\n"))
+        .route("/-/ready", get("Ready.\n"))
+        .layer(map_response(protect))
+        .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
+        .with_state(Arc::new(site))
+}
+
+async fn protect(mut response: Response) -> Response {
+    // Pages carry the rest of their policy themselves, to keep it when saved. This part works only as a header.
+    response.headers_mut().extend([
+        (header::CONTENT_SECURITY_POLICY, HeaderValue::from_static("frame-ancestors 'none'")),
+        (header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")),
+        (header::REFERRER_POLICY, HeaderValue::from_static("no-referrer")),
+        (header::CACHE_CONTROL, HeaderValue::from_static("no-store")),
+    ]);
+    response
+}
+
+impl Site {
+    /// Runs slow work away from the threads that receive spans.
+    async fn work<T: Send + 'static>(&self, job: impl FnOnce(&History) -> T + Send + 'static) -> Result<T, Problem> {
+        let place = self.workers.clone().acquire_owned().await.map_err(Problem::internal)?;
+        let history = self.history.clone();
+        // The place goes with the job, which runs on if the client leaves.
+        let job = tokio::task::spawn_blocking(move || (job(&history), place).0);
+        job.await.map_err(Problem::internal)
+    }
+
+    /// Why this replica's history may lack turns that it was sent.
+    fn trouble(&self) -> Option<String> {
+        match (self.history.settings().history, self.history.is_up()) {
+            (false, _) => Some("The history is switched off (storage.history).".into()),
+            (true, false) => Some("The history cannot be written, so new turns are not kept. The log says why.".into()),
+            (true, true) => None,
+        }
+    }
+}
+
+fn render(page: &impl askama::Template) -> Response {
+    match html::render(page) {
+        Ok(page) => Html(page).into_response(),
+        Err(error) => Problem::internal(error).into_response(),
+    }
+}

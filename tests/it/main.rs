@@ -1,3 +1,3 @@
 //! Tests of the product as users run it. One binary, so that it links once.
-mod receiver;
 mod demo;
+mod receiver;

@@ -1,0 +1,124 @@
+//! Bars on a time axis. They are SVG because the page's policy forbids `style` attributes.
+
+use std::fmt::{self, Display, Write};
+
+use strum::VariantArray;
+
+use crate::{
+    report::{
+        headline::cause,
+        table::Tint,
+        units::{count, millis, share},
+    },
+    turn::{Nanos, Segment},
+};
+
+/// Columns across a whole track, where there are too many stretches to draw each.
+const COLUMNS: f64 = 120.0;
+
+#[derive(Clone, Copy)]
+pub struct Span {
+    pub start: Nanos,
+    pub end: Nanos,
+}
+
+impl Span {
+    pub fn of(part: &Segment) -> Self {
+        Self { start: part.start, end: part.start + part.duration }
+    }
+
+    pub fn length(self) -> Nanos {
+        self.end - self.start
+    }
+
+    pub fn hull(self, other: Self) -> Self {
+        Self { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+
+    pub fn clip(self, to: Self) -> Self {
+        Self { start: self.start.max(to.start), end: self.end.min(to.end) }
+    }
+
+    /// Round times along the axis, with their places in percent.
+    pub fn ticks(self) -> Vec<(f64, String)> {
+        let least = (self.length().0 / 6).max(100_000);
+        let power = 10u64.pow(least.ilog10());
+        let step = [1, 2, 5].map(|digit| digit * power).into_iter().find(|&step| step >= least);
+        let step = step.unwrap_or(power.saturating_mul(10));
+        let times = (self.start.0.div_ceil(step)..=self.end.0 / step).map(|index| Nanos(index * step));
+        let label = |time: Nanos| if step < 1_000_000 { millis(time) } else { count(time.0 / 1_000_000) };
+        times.map(|time| (self.place(time), label(time))).filter(|&(place, _)| place < 95.0).collect()
+    }
+
+    fn place(self, time: Nanos) -> f64 {
+        share(time - self.start, self.length()).min(100.0)
+    }
+}
+
+/// Markup made of numbers and fixed words only.
+#[derive(Default)]
+pub struct Drawing(String);
+
+impl Drawing {
+    /// All four figures are percentages of the track.
+    pub fn rect(&mut self, tint: Tint, class: &str, [x, width]: [f64; 2], [y, height]: [f64; 2]) {
+        let tint = tint.class();
+        // Even the briefest step leaves a mark.
+        let width = width.max(0.12);
+        _ = write!(
+            self.0,
+            r#"<rect class="{tint}{class}" x="{x:.2}%" width="{width:.2}%" y="{y:.0}%" height="{height:.0}%"/>"#
+        );
+    }
+
+    /// Time on the path is thick, and slack is thin.
+    pub fn bar(&mut self, axis: Span, span: Span, tint: Tint, on_path: bool) {
+        let across = [axis.place(span.start), axis.place(span.end) - axis.place(span.start)];
+        match on_path {
+            true => self.rect(tint, "", across, [0.0, 100.0]),
+            false => self.rect(tint, " slack", across, [32.0, 36.0]),
+        }
+    }
+
+    pub fn cover(&mut self, with: Self) {
+        self.0 += &with.0;
+    }
+
+    /// Stretches of the path, in order. Where they crowd, each column shows the mix of its time.
+    pub fn path(axis: Span, parts: &[&Segment]) -> Self {
+        let mut drawing = Self::default();
+        let Some(extent) = parts.iter().map(|part| Span::of(part)).reduce(Span::hull) else { return drawing };
+        let columns = (share(extent.length(), axis.length()) / 100.0 * COLUMNS).ceil().max(1.0) as u64;
+        if parts.len() as u64 <= 2 * columns {
+            parts.iter().for_each(|part| drawing.bar(axis, Span::of(part), cause(part), true));
+            return drawing;
+        }
+        let edge =
+            |column: u64| extent.start + Nanos((extent.length().0 as f64 * column as f64 / columns as f64) as u64);
+        for column in (0..columns).map(|column| Span { start: edge(column), end: edge(column + 1) }) {
+            let first = parts.partition_point(|part| Span::of(part).end <= column.start);
+            let mut times = [Nanos::ZERO; Tint::VARIANTS.len()];
+            for part in parts[first..].iter().take_while(|part| part.start < column.end) {
+                times[cause(part) as usize] += Span::of(part).clip(column).length();
+            }
+            let across = [axis.place(column.start), share(column.length(), axis.length()) + 0.02];
+            let mut filled = Nanos::ZERO;
+            for (&tint, time) in Tint::VARIANTS.iter().zip(times) {
+                let [bottom, top] = [filled, filled + time].map(|level| share(level, column.length()).round());
+                filled += time;
+                if top > bottom {
+                    drawing.rect(tint, "", across, [100.0 - top, top - bottom]);
+                }
+            }
+        }
+        drawing
+    }
+}
+
+impl Display for Drawing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, r#"<svg class="track" aria-hidden="true">{}</svg>"#, self.0)
+    }
+}
+
+impl askama::filters::HtmlSafe for Drawing {}

@@ -1,0 +1,50 @@
+//! All that is known about a step, for its line of the waterfall.
+
+use crate::{
+    report::{
+        steps::{cost, failure, kind, noun},
+        table::cell,
+        units::{count, ms},
+        whole::Whole,
+    },
+    turn::{Nanos, StepType},
+};
+
+pub fn facts(turn: &Whole, index: usize) -> Vec<(&'static str, String)> {
+    let step = &turn.steps[index];
+    let some_time = |time: Nanos| cell((time > Nanos::ZERO).then_some(time), ms);
+    let some = |number: u32| cell((number > 0).then_some(number), count);
+    let summary = step.summary.as_deref();
+    let facts = [
+        ("kind", noun(step.step_type).into()),
+        ("ran", if step.step_type == StepType::ToolCall { kind(step) } else { "" }.into()),
+        ("status", failure(step).unwrap_or("ok").into()),
+        ("error", step.error_type.to_string()),
+        ("status code", cell(step.status_code, |code| code.to_string())),
+        ("time-out", cell(step.timeout, ms)),
+        ("start", ms(step.start)),
+        ("slack", cell(turn.weighed(index).then(|| step.slack()), ms)),
+        ("model", step.model.to_string()),
+        ("provider", step.provider.to_string()),
+        ("server queue", cell(step.queue, ms)),
+        ("prefill", cell(step.split, |split| ms(split.prefill))),
+        ("decode", cell(step.split, |split| ms(split.decode))),
+        ("thinking (estimate)", cell(step.split.and_then(|split| split.thinking), |time| format!("~{}", ms(time)))),
+        ("tokens in", cell(step.tokens.input, count)),
+        ("cached", cell(step.tokens.cached, count)),
+        ("written to cache", cell(step.tokens.cache_write, count)),
+        ("tokens out", cell(step.tokens.output, count)),
+        ("reasoning", cell(step.tokens.reasoning, count)),
+        ("cost", cost(step)),
+        ("retries", some(step.retries)),
+        ("time in retries", some_time(step.retry_time)),
+        ("waited for a person", some_time(step.human_wait)),
+        ("external latency", cell(step.external_latency, ms)),
+        ("duplicate spans", some(step.copies)),
+        ("arrived", if turn.is_late(index) { "after the turn closed" } else { "" }.into()),
+        ("span", step.span_id.to_string()),
+        ("input", cell(summary, |summary| summary.input.to_string())),
+        ("output", cell(summary, |summary| summary.output.to_string())),
+    ];
+    facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+}

@@ -1,0 +1,110 @@
+//! The page of a turn, or of many. It is one file, whether served or saved.
+
+mod draw;
+mod facts;
+mod flow;
+mod items;
+mod waterfall;
+
+use std::sync::LazyLock;
+
+use askama::Template;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use ring::digest::{SHA256, digest};
+
+pub use self::draw::Drawing;
+use self::{flow::Flow, waterfall::Waterfall};
+use super::{
+    digest::Digest,
+    outline::{self, Outline},
+    plain::plain,
+    table::{Link, Table},
+    units::{self, Moment},
+    whole::{Report, Whole},
+};
+use crate::turn::Turn;
+
+pub const STYLE: &str =
+    concat!(include_str!("../../../templates/page.css"), include_str!("../../../templates/turn.css"));
+pub const SCRIPT: &str = include_str!("../../../templates/page.js");
+
+/// Allows the two texts above and nothing else, so that markup which got past escaping could do nothing.
+pub static POLICY: LazyLock<String> = LazyLock::new(|| {
+    // A browser reads every line ending as a line feed before it hashes.
+    let hash = |text: &str| BASE64_STANDARD.encode(digest(&SHA256, text.replace("\r\n", "\n").as_bytes()));
+    let (style, script) = (hash(STYLE), hash(SCRIPT));
+    format!(
+        "default-src 'none'; style-src 'sha256-{style}'; script-src 'sha256-{script}'; img-src data:; \
+         base-uri 'none'; form-action 'self'"
+    )
+});
+
+/// Steps that the waterfalls of one page list between them.
+const LISTED_STEPS: usize = 6000;
+
+/// What a page knows when the exporter serves it at `traces/{trace_id}`.
+pub struct Served {
+    /// Turns of the same trace that the page does not show.
+    pub other_turns: usize,
+}
+
+#[derive(Template)]
+#[template(path = "report.html")]
+struct Page<'a> {
+    report: &'a Report<'a>,
+    outline: Outline,
+    turns: Vec<TurnView<'a>>,
+    served: Option<Served>,
+}
+
+struct TurnView<'a> {
+    turn: &'a Whole<'a>,
+    /// Starts every id in this turn's part of the page.
+    id: String,
+    started: Moment,
+    digest: Digest,
+    waterfall: Waterfall,
+    flow: Flow,
+}
+
+pub fn page(turns: &[Turn], served: Option<Served>) -> askama::Result<String> {
+    let report = Report::new(turns);
+    let outline = Outline::new(&report);
+    let view = |&index: &usize| {
+        let turn = &report.turns[index];
+        let waterfall = Waterfall::new(turn, LISTED_STEPS / outline.detailed.len());
+        let started = Moment::from_unix_nanos(turn.start_unix_nanos);
+        TurnView { turn, id: format!("t{index}"), started, digest: Digest::new(turn), waterfall, flow: Flow::new(turn) }
+    };
+    let turns = outline.detailed.iter().map(view).collect();
+    render(&Page { report: &report, outline, turns, served })
+}
+
+pub fn render(page: &impl Template) -> askama::Result<String> {
+    Ok(plain(&page.render()?, &['\n', '\r']).into_owned())
+}
+
+impl Page<'_> {
+    fn title(&self) -> String {
+        match (&self.outline.summary, self.turns.first()) {
+            (Some(summary), _) => summary.title.clone(),
+            (None, Some(view)) => units::or_unnamed(&view.turn.agent).into(),
+            (None, None) => "Report".into(),
+        }
+    }
+
+    fn href(&self, turn_id: &str, link: &Option<Link>) -> Option<String> {
+        match (*link)? {
+            Link::Step(index) => Some(format!("#{turn_id}-{}", index + 1)),
+            Link::Turn(index) if self.outline.detailed.contains(&index) => Some(format!("#t{index}")),
+            Link::Turn(index) => self.served.as_ref().map(|_| format!("?turn={}", self.report.turns[index].root)),
+        }
+    }
+}
+
+impl Table {
+    /// The column that says what a line is about.
+    fn subject(&self) -> usize {
+        self.columns.iter().take_while(|column| column.numeric).count()
+    }
+}

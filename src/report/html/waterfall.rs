@@ -1,0 +1,212 @@
+//! Steps and gaps on a time axis. A long turn folds into groups, and an opened group has an axis of its own.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use super::{
+    draw::{Drawing, Span},
+    facts::facts,
+    items::{Item, Items, What},
+};
+use crate::{
+    report::{
+        headline::{cause, place},
+        steps::failure,
+        table::{Tint, cell},
+        units::{count, counted, millis, ms, or_unnamed},
+        whole::Whole,
+    },
+    turn::{Nanos, Phase, Segment, StepStatus, StepType},
+};
+
+/// Lines that are shown without folding.
+const UNFOLDED: usize = 45;
+
+/// The least lines in a group, and the most groups side by side.
+const GROUP: usize = 20;
+
+/// Deeper steps are indented no further.
+const MAX_DEPTH: usize = 6;
+
+pub struct Waterfall {
+    pub path: Drawing,
+    pub tints: Vec<Tint>,
+    pub ticks: Vec<(f64, String)>,
+    pub lines: Vec<Line>,
+    pub folded: bool,
+}
+
+pub enum Line {
+    Row(Row),
+    /// Starts a group, with the axis of its lines.
+    Open(Row, Vec<(f64, String)>),
+    Close,
+    Omitted(String),
+}
+
+#[derive(Default)]
+pub struct Row {
+    /// Of a step, counted from 1.
+    pub number: Option<usize>,
+    pub depth: usize,
+    pub name: String,
+    pub aside: String,
+    pub failure: Option<String>,
+    pub retry_of: Option<u32>,
+    pub drawing: Drawing,
+    /// Duration, critical-path time and saving.
+    pub times: [String; 3],
+    pub facts: Vec<(&'static str, String)>,
+}
+
+struct Builder<'a> {
+    turn: &'a Whole<'a>,
+    items: &'a Items<'a>,
+    lines: Vec<Line>,
+}
+
+impl Waterfall {
+    /// Lists at most `limit` steps.
+    pub fn new(turn: &Whole, limit: usize) -> Self {
+        let items = Items::new(turn, limit);
+        let whole = Span { start: Nanos::ZERO, end: turn.duration };
+        // Background work may widen the axis, but not until the turn itself is a sliver.
+        let axis = Span { start: Nanos::ZERO, end: extent(&items.all).end.min(whole.end + whole.end) }.hull(whole);
+        let mut builder = Builder { turn, items: &items, lines: Vec::new() };
+        builder.add(&items.all, axis);
+
+        let path: Vec<&Segment> = turn.path.iter().collect();
+        let step_tints = turn.steps.iter().flat_map(|step| step.parts()).map(|(phase, _)| Tint::of(phase));
+        let tints = Tint::distinct(turn.path.iter().map(cause).chain(step_tints));
+        let folded = builder.lines.iter().any(|line| matches!(line, Line::Close));
+        Self { path: Drawing::path(axis, &path), tints, ticks: axis.ticks(), lines: builder.lines, folded }
+    }
+}
+
+fn extent(items: &[Item]) -> Span {
+    items.iter().map(|item| item.span).reduce(Span::hull).unwrap_or(Span { start: Nanos::ZERO, end: Nanos::ZERO })
+}
+
+fn steps(items: &[Item]) -> impl Iterator<Item = usize> {
+    items.iter().filter_map(|item| match item.what {
+        What::Step(index) => Some(index),
+        What::Gap(_) => None,
+    })
+}
+
+impl Builder<'_> {
+    /// Each level divides the lines by about [`GROUP`], so the recursion is a few calls deep.
+    fn add(&mut self, items: &[Item], axis: Span) {
+        let listed: Vec<usize> = (0..items.len()).filter(|&at| items[at].listed).collect();
+        if listed.len() <= UNFOLDED {
+            let rows = listed.iter().map(|&at| self.row(&items[at], axis)).collect::<Vec<_>>();
+            let omitted = steps(items).count() - rows.iter().filter(|row| row.number.is_some()).count();
+            self.lines.extend(rows.into_iter().map(Line::Row));
+            if omitted > 0 {
+                let omitted = counted(omitted, "shorter step");
+                self.lines.push(Line::Omitted(format!("{omitted} not listed. The JSON report has all.")));
+            }
+            return;
+        }
+        let size = listed.len().div_ceil(GROUP).max(GROUP);
+        let (mut from, mut rest) = (0, &listed[..]);
+        while from < items.len() {
+            // A group begins with a model call if one is near, which keeps a call with the tools that it asked for.
+            let cut = (size..size * 3 / 2).take_while(|&at| at < rest.len()).find(|&at| self.is_call(&items[rest[at]]));
+            rest = if rest.len() < size * 3 / 2 { &[] } else { &rest[cut.unwrap_or(size)..] };
+            let to = rest.first().copied().unwrap_or(items.len());
+            let (group, inner) = (&items[from..to], extent(&items[from..to]));
+            self.lines.push(Line::Open(self.group(group, axis), inner.ticks()));
+            self.add(group, inner);
+            self.lines.push(Line::Close);
+            from = to;
+        }
+    }
+
+    fn is_call(&self, item: &Item) -> bool {
+        matches!(item.what, What::Step(index) if self.turn.steps[index].step_type == StepType::LlmCall)
+    }
+
+    fn row(&self, item: &Item, axis: Span) -> Row {
+        match item.what {
+            What::Step(index) => Row { depth: item.depth.min(MAX_DEPTH), ..self.step(index, item.span, axis) },
+            What::Gap(gap) => Row {
+                name: match gap.phase {
+                    Phase::Retry => "wait before a retry",
+                    Phase::HumanWait => "wait for a person",
+                    _ => "no span",
+                }
+                .into(),
+                aside: gap.phase.name().into(),
+                drawing: Drawing::path(axis, &[gap]),
+                times: [millis(gap.duration), millis(gap.duration), String::new()],
+                facts: vec![("start", ms(gap.start)), ("where", place(self.turn, gap))],
+                ..Row::default()
+            },
+        }
+    }
+
+    fn step(&self, index: usize, span: Span, axis: Span) -> Row {
+        let step = &self.turn.steps[index];
+        let mut drawing = Drawing::default();
+        let mut start = span.start;
+        let mut parts = step.parts().peekable();
+        while let Some((phase, time)) = parts.next() {
+            let part = Span { start, end: if parts.peek().is_some() { start + time } else { span.end } };
+            drawing.bar(axis, part, Tint::of(phase), false);
+            for on_path in self.items.on_path(index).map(|span| span.clip(part)).filter(|span| span.end > span.start) {
+                drawing.bar(axis, on_path, Tint::of(phase), true);
+            }
+            start = part.end;
+        }
+        for wait in self.items.own[index].iter().filter(|part| part.phase == Phase::HumanWait) {
+            drawing.bar(axis, Span::of(wait), Tint::Human, true);
+        }
+        let weighed = |time| cell(self.turn.weighed(index).then_some(time), millis);
+        Row {
+            number: Some(index + 1),
+            depth: 0,
+            name: or_unnamed(&step.name).into(),
+            aside: if step.parallel { "parallel".into() } else { step.model.to_string() },
+            failure: failure(step).map(String::from),
+            retry_of: step.retry_of.map(|first| first + 1),
+            drawing,
+            times: [millis(step.duration), weighed(step.critical_path), weighed(step.saving)],
+            facts: facts(self.turn, index),
+        }
+    }
+
+    fn group(&self, items: &[Item], axis: Span) -> Row {
+        let mut path: Vec<&Segment> = Vec::new();
+        for item in items {
+            match item.what {
+                What::Step(index) => path.extend(&self.items.own[index]),
+                What::Gap(gap) => path.push(gap),
+            }
+        }
+        path.sort_unstable_by_key(|part| part.start);
+        let mut drawing = Drawing::default();
+        drawing.bar(axis, extent(items), Tint::Logic, false);
+        drawing.cover(Drawing::path(axis, &path));
+
+        let members = || steps(items).map(|index| &self.turn.steps[index]);
+        let mut names = BTreeMap::<&str, (Nanos, usize)>::new();
+        for step in members() {
+            let (time, calls) = names.entry(or_unnamed(&step.name)).or_default();
+            (*time, *calls) = (*time + step.critical_path, *calls + 1);
+        }
+        let mut names: Vec<_> = names.into_iter().collect();
+        names.sort_by_key(|&(_, weight)| Reverse(weight));
+        let names: Vec<_> =
+            names.iter().take(3).map(|(name, (_, calls))| format!("{name} ×{}", count(*calls))).collect();
+        let failed = members().filter(|step| step.status != StepStatus::Ok).count();
+        let on_path = self.turn.is_complete().then(|| path.iter().map(|part| part.duration).sum());
+        Row {
+            name: counted(members().count(), "step"),
+            aside: names.join(", "),
+            failure: (failed > 0).then(|| format!("{} failed", count(failed))),
+            drawing,
+            times: [millis(extent(items).length()), cell(on_path, millis), String::new()],
+            ..Row::default()
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! What the instrumentation does not tell, and what to do about it.
+
+use std::cmp::Reverse;
+
+use strum::VariantArray;
+
+use super::{
+    headline::{cause, place},
+    table::Tint,
+    units::{count, counted, ms, percent, quoted},
+};
+use crate::turn::{Gap, Nanos, Step, Turn};
+
+pub struct Lack {
+    pub finding: String,
+    pub remedy: &'static str,
+}
+
+fn describe(gap: Gap) -> (&'static str, &'static str) {
+    match gap {
+        Gap::NoFirstToken => (
+            "No usable first-token time",
+            "Stream the response and record gen_ai.response.time_to_first_chunk (seconds) or llm.prefill_ms, so that \
+             inference splits into prefill and decode.",
+        ),
+        Gap::ToolsWithoutSpans => (
+            "Tools ran without spans",
+            "Wrap each tool in a span with gen_ai.operation.name=execute_tool and gen_ai.tool.name.",
+        ),
+        Gap::TracedTwice => {
+            ("Traced more than once", "Each call is counted once here. Turn one instrumentation off to send less.")
+        }
+        Gap::NoUsage => (
+            "No token counts",
+            "Record gen_ai.usage.input_tokens and gen_ai.usage.output_tokens. OpenAI streams report them only with \
+             stream_options.include_usage.",
+        ),
+        Gap::NoPrice => ("No price", "Add the model to the prices in the configuration, or record cost_usd."),
+        Gap::Unaccounted => ("Much time outside any span", "Add a span around the code that runs there."),
+    }
+}
+
+pub fn of_turn(turn: &Turn) -> Vec<Lack> {
+    let calls = |test: fn(&Step) -> bool| {
+        let found: Vec<&Step> = turn.steps.iter().filter(|step| test(step)).collect();
+        let mut models: Vec<&str> = found.iter().map(|step| &*step.model).filter(|model| !model.is_empty()).collect();
+        models.sort_unstable();
+        models.dedup();
+        match models[..] {
+            [] => counted(found.len(), "call"),
+            [model] => format!("{} to {}", counted(found.len(), "call"), quoted(model)),
+            [a, b] => format!("{} to {} and {}", counted(found.len(), "call"), quoted(a), quoted(b)),
+            _ => format!("{} to {} models", counted(found.len(), "call"), models.len()),
+        }
+    };
+    let lack = |&gap: &Gap| {
+        let (title, remedy) = describe(gap);
+        let finding = match gap {
+            Gap::Unaccounted => largest_gap(turn)?,
+            _ if !turn.has(gap) => return None,
+            Gap::ToolsWithoutSpans => format!("{title}, so the wait after the model asked for them is not explained."),
+            Gap::NoFirstToken => format!("{title}: {}.", calls(|step| step.is_answered_call() && step.split.is_none())),
+            Gap::TracedTwice => format!("{title}: {}.", calls(|step| step.copies > 0)),
+            Gap::NoUsage => format!("{title}: {}.", calls(Step::lacks_usage)),
+            Gap::NoPrice => format!("{title}: {}.", calls(Step::is_unpriced)),
+        };
+        Some(Lack { finding, remedy })
+    };
+    Gap::VARIANTS.iter().filter_map(lack).collect()
+}
+
+/// Worth a mention where it is a twentieth of the turn, or where all the gaps together are large.
+fn largest_gap(turn: &Turn) -> Option<String> {
+    let gaps = || turn.path.iter().filter(|part| cause(part) == Tint::Unaccounted);
+    let gap = gaps().min_by_key(|part| Reverse(part.duration))?;
+    let all: Nanos = gaps().map(|part| part.duration).sum();
+    (gap.duration.0 >= turn.duration.0 / 20 || turn.has(Gap::Unaccounted) && all.0 >= turn.duration.0 / 20).then(|| {
+        let (length, share) = (ms(gap.duration), percent(gap.duration, turn.duration));
+        format!("The largest unaccounted gap is {length} ({share}), at {} {}.", ms(gap.start), place(turn, gap))
+    })
+}
+
+/// Counts the turns with each gap.
+#[derive(Default)]
+pub struct Tally {
+    turns: usize,
+    with: [usize; Gap::VARIANTS.len()],
+}
+
+impl Tally {
+    pub fn add(&mut self, turn: &Turn) {
+        self.turns += 1;
+        for &gap in Gap::VARIANTS {
+            self.with[gap as usize] += usize::from(turn.has(gap));
+        }
+    }
+
+    pub fn lacks(&self) -> Vec<Lack> {
+        let found = Gap::VARIANTS.iter().zip(self.with).filter(|&(_, turns)| turns > 0);
+        let lack = |(&gap, turns)| {
+            let (title, remedy) = describe(gap);
+            Lack { finding: format!("{title}: {} of {}.", count(turns), counted(self.turns, "turn")), remedy }
+        };
+        found.map(lack).collect()
+    }
+}

@@ -1,0 +1,181 @@
+//! Tables of steps.
+
+use std::cmp::Reverse;
+
+use ahash::AHashMap;
+
+use super::{
+    table::{Line, Link, Table, Tint, cell, figures, words},
+    units::{count, counted, millis, ms, or_unnamed, share, usd},
+    whole::Whole,
+};
+use crate::turn::{Nanos, Step, StepStatus, StepType, Turn};
+
+/// Lines in a table of steps.
+const LISTED: usize = 25;
+
+/// Lines in the table of what to shorten.
+const TARGETS: usize = 6;
+
+/// A step, by its turn and its index there.
+pub type At<'a> = (&'a Whole<'a>, usize);
+
+/// The model calls, then the other steps. Numbers and starts mean something only within one turn.
+pub fn tables<'a>(steps: impl Iterator<Item = At<'a>>, one_turn: bool) -> Vec<Table> {
+    let (calls, others) = steps.partition(|(turn, index)| turn.steps[*index].step_type == StepType::LlmCall);
+    let tables = [table("Model calls", calls, one_turn), table("Tools and other steps", others, one_turn)];
+    tables.into_iter().filter(|table| !table.rows.is_empty()).collect()
+}
+
+/// Sorts first the steps that add most to the wait, and among equals the failed.
+pub fn importance(step: &Step) -> impl Ord + use<> {
+    Reverse((step.critical_path, step.status != StepStatus::Ok, step.duration))
+}
+
+fn table(title: &str, steps: Vec<At>, one_turn: bool) -> Table {
+    let mut chosen: Vec<usize> = (0..steps.len()).collect();
+    let mut note = String::new();
+    if steps.len() > LISTED {
+        chosen.select_nth_unstable_by_key(LISTED, |&at| (importance(&steps[at].0.steps[steps[at].1]), at));
+        chosen.truncate(LISTED);
+        chosen.sort_unstable();
+        note = format!("The {LISTED} that cost the most time, of {}. The JSON report has all.", count(steps.len()));
+    }
+    let columns = [
+        figures("#"),
+        words("step"),
+        words("model"),
+        words("ran"),
+        figures("duration"),
+        figures("queue"),
+        figures("prefill"),
+        figures("decode"),
+        figures("thinking"),
+        figures("on path"),
+        figures("slack"),
+        figures("saving"),
+        figures("tokens in"),
+        figures("out"),
+        figures("cost"),
+        words("notes"),
+    ];
+    let rows = chosen.iter().map(|&at| line(steps[at], one_turn)).collect();
+    Table::new(format!("{title} (times in ms)"), &columns, rows, note)
+}
+
+fn line((turn, index): At, one_turn: bool) -> Line {
+    let step = &turn.steps[index];
+    let weighed = |time| cell(turn.weighed(index).then_some(time), millis);
+    let is_call = step.step_type == StepType::LlmCall;
+    let cells = [
+        cell(one_turn.then_some(index + 1), count),
+        or_unnamed(&step.name).into(),
+        step.model.to_string(),
+        if is_call { "" } else { kind(step) }.into(),
+        millis(step.duration),
+        cell(step.queue, millis),
+        cell(step.split, |split| millis(split.prefill)),
+        cell(step.split, |split| millis(split.decode)),
+        cell(step.split.and_then(|split| split.thinking), |time| format!("~{}", millis(time))),
+        weighed(step.critical_path),
+        if is_call { String::new() } else { weighed(step.slack()) },
+        if is_call { String::new() } else { weighed(step.saving) },
+        cell(step.tokens.input, count),
+        cell(step.tokens.output, count),
+        cost(step),
+        remarks(turn, index, one_turn).join(", "),
+    ];
+    Line { link: one_turn.then_some(Link::Step(index)), ..cells.into() }
+}
+
+pub fn kind(step: &Step) -> &'static str {
+    match step.step_type {
+        StepType::ToolCall if step.parallel => "parallel",
+        StepType::ToolCall => "serial",
+        other => noun(other),
+    }
+}
+
+pub fn noun(step_type: StepType) -> &'static str {
+    match step_type {
+        StepType::LlmCall => "model call",
+        StepType::ToolCall => "tool",
+        other => other.name(),
+    }
+}
+
+pub fn cost(step: &Step) -> String {
+    match step.cost {
+        Some(cost) => usd(cost.total()),
+        None if step.is_unpriced() || step.lacks_usage() => "unknown".into(),
+        None => String::new(),
+    }
+}
+
+pub fn failure(step: &Step) -> Option<&'static str> {
+    match step.status {
+        StepStatus::Ok => None,
+        StepStatus::Error => Some("failed"),
+        StepStatus::Timeout => Some("timed out"),
+        StepStatus::RateLimited => Some("rate limited"),
+    }
+}
+
+/// What is unusual about a step.
+fn remarks(turn: &Whole, index: usize, numbered: bool) -> Vec<String> {
+    let step = &turn.steps[index];
+    let other = |words: &str, other: Option<u32>| other.filter(|_| numbered).map(|at| format!("{words} #{}", at + 1));
+    let some = |time: Nanos, words: &str| (time > Nanos::ZERO).then(|| format!("{} {words}", ms(time)));
+    let remarks = [
+        failure(step).map(String::from),
+        step.status_code.filter(|&code| code >= 300).map(|code| format!("HTTP {code}")),
+        other("retry of", step.retry_of),
+        some(step.retry_time, "of retries"),
+        some(step.human_wait, "waiting for a person"),
+        other("in", step.parent),
+        turn.is_late(index).then(|| "arrived late".into()),
+    ];
+    remarks.into_iter().flatten().collect()
+}
+
+struct Target {
+    calls: usize,
+    critical_path: Nanos,
+    saving: Nanos,
+    /// The call that saves most.
+    best: (Nanos, usize),
+}
+
+/// Steps by name, those that would save most first. Over several turns, the figures are means per turn.
+pub fn targets(title: &str, turns: &[&Turn]) -> Table {
+    let mut targets = AHashMap::<(StepType, &str), Target>::new();
+    for (index, step) in turns.iter().flat_map(|turn| turn.steps.iter().enumerate()) {
+        let new = Target { calls: 0, critical_path: Nanos::ZERO, saving: Nanos::ZERO, best: (step.saving, index) };
+        let target = targets.entry((step.step_type, &step.name)).or_insert(new);
+        target.calls += 1;
+        target.critical_path += step.critical_path;
+        target.saving += step.saving;
+        target.best = target.best.max((step.saving, index));
+    }
+    let wall: Nanos = turns.iter().map(|turn| turn.duration).sum();
+    let mut targets: Vec<_> = targets.into_iter().filter(|(_, target)| target.saving.0 > wall.0 / 200).collect();
+    targets.sort_unstable_by_key(|(key, target)| (Reverse(target.saving), *key));
+    let mean = |time: Nanos| ms(Nanos(time.0 / turns.len() as u64));
+    let rows = targets.iter().take(TARGETS).map(|((step_type, name), target)| Line {
+        bar: Some((Tint::of_step(*step_type), share(target.saving, wall))),
+        link: (turns.len() == 1).then_some(Link::Step(target.best.1)),
+        ..Line::from([
+            or_unnamed(name).into(),
+            noun(*step_type).into(),
+            count(target.calls),
+            mean(target.critical_path),
+            mean(target.saving),
+        ])
+    });
+    let columns = [words("step"), words("kind"), figures("calls"), figures("on path"), figures("saving")];
+    let mut note = "Saving: how much sooner the turn would end if the step took no time.".to_owned();
+    if turns.len() > 1 {
+        note += &format!(" Times are means over {}.", counted(turns.len(), "turn"));
+    }
+    Table::new(title, &columns, rows.collect(), note)
+}

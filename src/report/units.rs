@@ -1,0 +1,102 @@
+//! Figures as people are shown them.
+
+use jiff::Timestamp;
+
+use crate::turn::Nanos;
+
+/// With a comma between thousands.
+pub fn count(number: impl TryInto<u64>) -> String {
+    let mut digits = number.try_into().unwrap_or(u64::MAX).to_string();
+    for at in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(at, ',');
+    }
+    digits
+}
+
+/// `1 turn`, `2 turns`.
+pub fn counted(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+/// Milliseconds without the unit. Only no time at all is shown as 0.
+pub fn millis(time: Nanos) -> String {
+    match time.0 {
+        0 => "0".into(),
+        1..50_000 => "<0.1".into(),
+        50_000..9_950_000 => format!("{:.1}", time.millis()),
+        _ => count(time.millis().round() as u64),
+    }
+}
+
+pub fn ms(time: Nanos) -> String {
+    millis(time) + " ms"
+}
+
+/// Of 100, and 0 where there is no whole.
+pub fn share(part: Nanos, whole: Nanos) -> f64 {
+    if whole == Nanos::ZERO { 0.0 } else { 100.0 * part.0 as f64 / whole.0 as f64 }
+}
+
+pub fn percent(part: Nanos, whole: Nanos) -> String {
+    match share(part, whole) {
+        share if share > 0.0 && share <= 0.5 => "<1%".into(),
+        share => format!("{share:.0}%"),
+    }
+}
+
+pub fn usd(amount: f64) -> String {
+    match amount {
+        0.0 => "$0".into(),
+        ..0.000_05 => "<$0.0001".into(),
+        ..1.0 => format!("${amount:.4}"),
+        _ => format!("${amount:.2}"),
+    }
+}
+
+pub fn usd_or_unknown(amount: Option<f64>) -> String {
+    amount.map_or_else(|| "unknown".into(), usd)
+}
+
+/// A moment, to the second.
+#[derive(Clone, Copy)]
+pub struct Moment(pub i64);
+
+impl Moment {
+    pub fn from_unix_nanos(nanos: u64) -> Self {
+        Self((nanos / 1_000_000) as i64)
+    }
+
+    pub fn format(self, pattern: &str) -> String {
+        Timestamp::from_millisecond(self.0).unwrap_or(Timestamp::MAX).strftime(pattern).to_string()
+    }
+
+    pub fn utc(self) -> String {
+        self.format("%Y-%m-%d %H:%M:%S UTC")
+    }
+}
+
+/// Someone's name for a thing, for use in a sentence.
+pub fn quoted(name: &str) -> String {
+    format!("“{}”", or_unnamed(name))
+}
+
+pub fn or_unnamed(name: &str) -> &str {
+    if name.is_empty() { "(unnamed)" } else { name }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_amounts_are_never_rounded_to_nothing() {
+        assert_eq!([0, 1, 400_000, 9_960_000].map(|nanos| millis(Nanos(nanos))), ["0", "<0.1", "0.4", "10"]);
+        assert_eq!([0.0, 1e-7, 0.0123, 12.5].map(usd), ["$0", "<$0.0001", "$0.0123", "$12.50"]);
+        assert_eq!(percent(Nanos(1), Nanos(1000)), "<1%");
+    }
+
+    #[test]
+    fn thousands_are_separated() {
+        assert_eq!([999, 1000, 123_456, 1_234_567].map(count), ["999", "1,000", "123,456", "1,234,567"]);
+    }
+}
