@@ -1,7 +1,5 @@
 //! Attribute values, decoded when somebody asks.
 
-use std::iter;
-
 use super::{
     Event, List, Value,
     tags::{any_value, event, key_value, list},
@@ -62,16 +60,15 @@ impl<'a> Value<'a> {
 impl<'a> List<'a> {
     /// The items that a [`Value`] can hold, as far as the list is well formed.
     pub fn iter(self) -> impl Iterator<Item = Value<'a>> {
-        let mut fields = Reader(self.0);
-        iter::from_fn(move || fields.find(list::ITEM).ok()?).fuse().filter_map(|item| Value::decode(item).ok()?)
+        Reader(self.0).all(list::ITEM).filter_map(|item| Value::decode(item).ok()?)
     }
 }
 
 impl<'a> Event<'a> {
     /// The last value of this key. Any key will do, wanted or not, but JSON may have kept only some.
     pub fn attribute(&self, key: &[u8]) -> Option<Value<'a>> {
-        let mut fields = Reader(self.raw);
-        iter::from_fn(|| fields.find(event::ATTRIBUTE).ok()?)
+        Reader(self.raw)
+            .all(event::ATTRIBUTE)
             .filter_map(|attribute| Reader(attribute).pair(key_value::KEY, key_value::VALUE).ok())
             .filter(|(name, _)| *name == key)
             .filter_map(|(_, value)| Value::decode(value).ok()?)

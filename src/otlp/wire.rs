@@ -89,6 +89,11 @@ impl<'a> Reader<'a> {
         Ok(None)
     }
 
+    /// Every length-delimited field with this tag, as far as the message is well formed.
+    pub fn all(mut self, wanted: Tag) -> impl Iterator<Item = &'a [u8]> {
+        std::iter::from_fn(move || self.find(wanted).ok()?).fuse()
+    }
+
     /// The last values of two length-delimited fields. One that is absent is empty.
     #[inline(always)]
     pub fn pair(mut self, first: Tag, second: Tag) -> Result<(&'a [u8], &'a [u8]), DecodeError> {

@@ -1,0 +1,149 @@
+//! Empties the queue: joins small requests, and tries each until it is settled.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use backon::{ExponentialBuilder, Retryable};
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio::{
+    sync::mpsc::UnboundedReceiver,
+    task::{self, JoinSet},
+    time::{self, Instant},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Backend, Parcel,
+    reply::{Failure, Kind, Taken},
+};
+
+/// What requests are joined or cut to. gRPC servers take 4 MiB unless they are told otherwise.
+pub const REQUEST_BYTES: usize = 1 << 20;
+/// How long a small request waits for others. Roots are released one by one.
+const LINGER: Duration = Duration::from_millis(50);
+/// Enough for 80 MiB/s to a backend that is 100 ms away.
+const IN_FLIGHT: usize = 8;
+/// Jitter adds up to as much again. Senders are held back meanwhile, so the longest wait is short.
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(250))
+    .with_max_delay(Duration::from_secs(5))
+    .with_jitter()
+    .without_max_times();
+const BETWEEN_WARNINGS: Duration = Duration::from_secs(30);
+
+pub struct Dispatcher {
+    backend: Backend,
+    retry_for: Duration,
+    /// The queue takes no more.
+    pub closing: CancellationToken,
+    /// What is still unsent fails.
+    pub abandoned: CancellationToken,
+    last_warning: Mutex<Option<Instant>>,
+}
+
+impl Dispatcher {
+    pub fn new(backend: Backend, retry_for: Duration) -> Self {
+        let [closing, abandoned] = Default::default();
+        Self { backend, retry_for, closing, abandoned, last_warning: Mutex::new(None) }
+    }
+
+    pub async fn run(self: Arc<Self>, mut queue: UnboundedReceiver<Parcel>) {
+        let mut in_flight = JoinSet::new();
+        let drain = async {
+            let mut left_over = None;
+            while let Some(parcels) = self.gather(&mut queue, &mut left_over).await {
+                in_flight.spawn(Arc::clone(&self).deliver(parcels));
+                while in_flight.len() >= IN_FLIGHT {
+                    in_flight.join_next().await;
+                }
+            }
+            while in_flight.join_next().await.is_some() {}
+        };
+        self.abandoned.run_until_cancelled(drain).await;
+        in_flight.shutdown().await;
+    }
+
+    /// Says at most one thing in a while: a dead backend fails every request in the same way.
+    pub fn warn(&self, message: fmt::Arguments) {
+        let mut last = self.last_warning.lock();
+        if last.is_none_or(|last| last.elapsed() >= BETWEEN_WARNINGS) {
+            *last = Some(Instant::now());
+            tracing::warn!("forwarding: {message}");
+        }
+    }
+
+    /// The parcels for one request. `left_over` is the one that did not fit in the last.
+    async fn gather(
+        &self,
+        queue: &mut UnboundedReceiver<Parcel>,
+        left_over: &mut Option<Parcel>,
+    ) -> Option<Vec<Parcel>> {
+        let first = match left_over.take() {
+            Some(parcel) => parcel,
+            None => self.next(queue).await?,
+        };
+        let (mut bytes, deadline) = (first.request.len(), Instant::now() + LINGER);
+        let mut parcels = vec![first];
+        while bytes < REQUEST_BYTES
+            && let Ok(Some(parcel)) = time::timeout_at(deadline, self.next(queue)).await
+        {
+            bytes += parcel.request.len();
+            if bytes > REQUEST_BYTES {
+                *left_over = Some(parcel);
+            } else {
+                parcels.push(parcel);
+            }
+        }
+        Some(parcels)
+    }
+
+    async fn next(&self, queue: &mut UnboundedReceiver<Parcel>) -> Option<Parcel> {
+        if let Some(parcel) = self.closing.run_until_cancelled(queue.recv()).await {
+            return parcel;
+        }
+        queue.close();
+        queue.recv().await
+    }
+
+    async fn deliver(self: Arc<Self>, parcels: Vec<Parcel>) {
+        let mut groups = vec![parcels];
+        while let Some(parcels) = groups.pop() {
+            let this = Arc::clone(&self);
+            let encoded = task::spawn_blocking(move || {
+                (this.backend.encode(parcels.iter().map(|parcel| &parcel.request[..])), parcels)
+            });
+            let Ok((Ok(body), mut parcels)) = encoded.await else { continue };
+            match self.post(body).await {
+                Ok(Taken { rejected, remark }) => {
+                    if rejected > 0 || !remark.is_empty() {
+                        self.warn(format_args!("the backend rejected {rejected} spans: {remark}"));
+                    }
+                    Parcel::settle(parcels, rejected);
+                }
+                // One sender's spans must not be refused for another's that they happened to travel with.
+                Err(Failure { kind: Kind::Content, .. }) if parcels.len() > 1 => {
+                    groups.extend([parcels.split_off(parcels.len() / 2), parcels]);
+                }
+                Err(Failure { kind: Kind::Content | Kind::Final, reason }) => {
+                    self.warn(format_args!("the backend refused a request: {reason}"));
+                    Parcel::settle(parcels, u64::MAX);
+                }
+                Err(Failure { kind: Kind::Passing(_), reason }) => {
+                    self.warn(format_args!("spans are lost, since forward.retry_for has run out: {reason}"));
+                }
+            }
+        }
+    }
+
+    async fn post(&self, body: Bytes) -> Result<Taken, Failure> {
+        let started = Instant::now();
+        (|| self.backend.post(body.clone()))
+            .retry(BACKOFF)
+            .adjust(|failure, backoff| {
+                let Kind::Passing(asked) = failure.kind else { return None };
+                Some(backoff?.max(asked)).filter(|wait| wait.saturating_add(started.elapsed()) <= self.retry_for)
+            })
+            .notify(|failure, _| self.warn(format_args!("trying again: {}", failure.reason)))
+            .await
+    }
+}
