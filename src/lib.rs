@@ -5,6 +5,8 @@
 
 pub mod analysis;
 pub mod assemble;
+pub mod cli;
+pub mod config;
 pub mod demo;
 pub mod dialect;
 pub mod files;
@@ -14,9 +16,11 @@ pub mod id;
 pub mod metrics;
 pub mod net;
 pub mod otlp;
+pub mod pattern;
 pub mod pipeline;
 pub mod receive;
 pub mod report;
+pub mod server;
 pub mod trace;
 pub mod turn;
 pub mod web;

@@ -1,16 +1,18 @@
 //! What a step cost.
 
 use serde::{Deserialize, Serialize};
-use wildmatch::WildMatch;
 
-use crate::turn::{Cost, Tokens};
+use crate::{
+    pattern::Pattern,
+    turn::{Cost, Tokens},
+};
 
 /// US dollars per million tokens, for the models that match. The first entry that matches counts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
-    pub model: WildMatch,
-    pub provider: Option<WildMatch>,
+    pub model: Pattern,
+    pub provider: Option<Pattern>,
     pub input: f64,
     /// The input price, unless given.
     pub cached: Option<f64>,

@@ -85,6 +85,10 @@ impl Assembler {
         Ok(())
     }
 
+    pub fn has_room(&self, bytes: usize) -> bool {
+        self.open_bytes() + bytes <= self.open_limit
+    }
+
     fn reserve(&self, needed: usize) -> Result<(), Full> {
         if needed > self.open_limit {
             return Err(Full::Always);

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Counts, forgotten::Forgotten};
 use crate::{
     id::{SpanId, TraceId},
-    trace::Trace,
+    trace::{Flags, LATEST_TIME, Trace},
     turn::Nanos,
 };
 
@@ -53,6 +53,16 @@ pub struct Kept {
     pub open_spans: u32,
     /// A Unix time at which a turn that has been counted as incomplete was under way, or zero.
     pub incomplete_at: u64,
+}
+
+impl Kept {
+    /// Whether what was read from a disk holds to what the analysis relies on.
+    pub fn is_sound(&self) -> bool {
+        let records = &self.trace.records;
+        let unseen = records.iter().filter(|record| !record.flags.contains(Flags::SEEN)).count();
+        unseen <= self.open_spans as usize
+            && records.iter().all(|record| record.start <= record.end && record.end <= LATEST_TIME)
+    }
 }
 
 pub struct Entry {

@@ -3,18 +3,17 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use wildmatch::WildMatch;
 
 use super::source::{Source, spell};
-use crate::{otlp::Value, trace::Role, turn::Phase};
+use crate::{otlp::Value, pattern::Pattern, trace::Role, turn::Phase};
 
 /// Applies to spans that match every pattern given. For each thing set, the first rule that applies wins.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rule {
-    pub name: Option<WildMatch>,
-    pub scope: Option<WildMatch>,
-    pub attributes: BTreeMap<String, WildMatch>,
+    pub name: Option<Pattern>,
+    pub scope: Option<Pattern>,
+    pub attributes: BTreeMap<String, Pattern>,
     pub role: Option<Role>,
     pub phase: Option<Phase>,
     pub step: Option<String>,
@@ -40,7 +39,7 @@ impl Rule {
     }
 
     fn matches(&self, source: &Source<'_>) -> bool {
-        let fits = |pattern: &WildMatch, value| pattern.matches(&spell(value));
+        let fits = |pattern: &Pattern, value| pattern.matches(&spell(value));
         self.name.as_ref().is_none_or(|pattern| fits(pattern, Value::Text(source.span.name)))
             && self.scope.as_ref().is_none_or(|pattern| fits(pattern, Value::Text(source.span.scope.name)))
             && self

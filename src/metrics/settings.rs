@@ -77,6 +77,17 @@ pub enum LabelError {
     Repeated(String),
 }
 
+impl SettingsError {
+    /// The setting at fault.
+    pub fn key(&self) -> String {
+        match self {
+            Self::Range { key, .. } => format!("metrics.{key}"),
+            Self::UnknownFamily(_) => "metrics.disabled".into(),
+            Self::UnknownHistogram(name) | Self::Bounds(name) => format!("metrics.bounds.{name}"),
+        }
+    }
+}
+
 impl Settings {
     pub fn validate(&self) -> Result<(), SettingsError> {
         let ranges = [

@@ -1,1 +1,94 @@
-//! The pipeline module.
+//! Joins the parts. It alone owns the clock and the memory budget.
+//!
+//! Requests are decoded and admitted on the receiver's threads. One more thread closes traces and feeds the outputs.
+
+mod budget;
+mod closing;
+mod health;
+mod ingest;
+mod offline;
+mod saved;
+
+use std::{
+    io,
+    sync::{Arc, atomic::AtomicU64},
+    thread::JoinHandle,
+    time::{Instant, SystemTime},
+};
+
+use parking_lot::Mutex;
+
+pub use budget::{Budget, Shares};
+pub use offline::Offline;
+
+use crate::{
+    assemble::Assembler, config::Config, dialect::Reader, forward::Forwarder, history::History, metrics::Metrics,
+    turn::Nanos,
+};
+use closing::Alarm;
+use saved::Saved;
+
+pub struct Pipeline {
+    pub metrics: Arc<Metrics>,
+    pub history: History,
+    forwarder: Option<Forwarder>,
+    reader: Reader,
+    assembler: Assembler,
+    budget: Budget,
+    started: Instant,
+    invalid_spans: AtomicU64,
+    alarm: Alarm,
+    /// Tells waiting requests that traces have closed.
+    room: tokio::sync::Notify,
+    closer: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Pipeline {
+    /// Resumes the traces that the last run saved, and starts closing traces.
+    pub fn start(config: &Config, forwarder: Option<Forwarder>) -> io::Result<Arc<Self>> {
+        let shares = config.memory.shares();
+        let labels: Vec<_> = config.labels.keys().cloned().collect();
+        let pipeline = Arc::new(Self {
+            metrics: Arc::new(Metrics::new(&config.metrics, &labels, shares.series)),
+            history: History::open(&config.storage, shares.history),
+            forwarder,
+            reader: config.reader(),
+            assembler: Assembler::new(&config.traces, shares.traces),
+            budget: config.memory.clone(),
+            started: Instant::now(),
+            invalid_spans: AtomicU64::new(0),
+            alarm: Alarm::default(),
+            room: tokio::sync::Notify::new(),
+            closer: Mutex::new(None),
+        });
+        let unix_now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        let saved =
+            Saved::resume(&config.storage.path, unix_now, |id, kept| pipeline.assembler.resume(id, kept, Nanos::ZERO));
+        let blind = if config.traces.trust_start { (0, 0) } else { saved.blind() };
+        let (shared, analyser) = (Arc::clone(&pipeline), config.analyser());
+        let closer = std::thread::Builder::new().name("closer".into());
+        *pipeline.closer.lock() = Some(closer.spawn(move || closing::run(&shared, analyser, blind, &saved))?);
+        Ok(pipeline)
+    }
+
+    /// Saves the open traces and empties the queues. The receiver must have stopped.
+    pub async fn stop(self: Arc<Self>) {
+        self.alarm.stop();
+        let shared = Arc::clone(&self);
+        let stopped = tokio::task::spawn_blocking(move || {
+            let joined = shared.closer.lock().take().map(JoinHandle::join);
+            shared.history.close();
+            joined
+        });
+        if !matches!(stopped.await, Ok(None | Some(Ok(())))) {
+            tracing::error!("open traces were not saved: the thread that closes traces had failed");
+        }
+        if let Some(forwarder) = &self.forwarder {
+            forwarder.shutdown(closing::FORWARD_GRACE).await;
+        }
+    }
+
+    fn now(&self) -> Nanos {
+        Nanos(self.started.elapsed().as_nanos() as u64)
+    }
+}

@@ -15,6 +15,8 @@ pub use record::{Flags, Record, Role};
 
 /// Clocks round, and JavaScript's start times are whole milliseconds.
 pub const TOLERANCE: u64 = 2_000_000;
+/// The year 2116: leaves room to add two times.
+pub const LATEST_TIME: u64 = 1 << 62;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trace {

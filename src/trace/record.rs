@@ -13,7 +13,7 @@ use crate::{
 pub struct Record {
     pub id: SpanId,
     pub parent: SpanId,
-    /// Unix nanoseconds, with `start <= end`, small enough that sums of two cannot overflow.
+    /// Unix nanoseconds, with `start <= end <= LATEST_TIME`.
     pub start: u64,
     pub end: u64,
     /// Where the span's facts start in the trace's buffer.

@@ -1,3 +1,12 @@
 //! Tests of the product as users run it. One binary, so that it links once.
+mod assembly;
+mod calls;
+mod critical_path;
 mod demo;
+mod dialects;
+mod properties;
 mod receiver;
+mod recordings;
+mod running;
+mod settings;
+mod support;

@@ -1,0 +1,68 @@
+//! The command line.
+
+mod report;
+mod serve;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::{
+    config::{self, Config, Flags},
+    demo,
+    server::Prepared,
+};
+
+/// At this edge every error has the same fate: it is printed, and the exit status is 1.
+type Failure = Box<dyn std::error::Error>;
+
+/// Finds the critical path of LLM agents' traces, and serves it to Prometheus by phase
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Receive OTLP spans, and serve metrics and pages (the default)
+    Serve(Flags),
+    /// Say where the time went in trace files
+    Report(report::Options),
+    /// Serve simulated agents
+    Demo {
+        #[command(flatten)]
+        options: demo::Options,
+        #[command(flatten)]
+        flags: Flags,
+    },
+    /// Check the settings, and the files that they name, without starting
+    CheckConfig(Flags),
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    let done = match cli.command.unwrap_or(Command::Serve(cli.flags)) {
+        Command::Serve(flags) => serve::run(&flags, None),
+        Command::Demo { options, flags } => serve::run(&flags, Some(options)),
+        Command::Report(options) => report::run(&options),
+        Command::CheckConfig(flags) => check(&flags),
+    };
+    match done {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            eprintln!("error: {failure}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn check(flags: &Flags) -> Result<(), Failure> {
+    Prepared::new(config::load(Config::default(), flags)?)?;
+    println!("The settings are valid.");
+    Ok(())
+}

@@ -1,0 +1,64 @@
+//! `serve` and `demo`.
+
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::Failure;
+use crate::{
+    config::{self, Config, Flags},
+    demo,
+    server::Prepared,
+};
+
+pub fn run(flags: &Flags, demo: Option<demo::Options>) -> Result<(), Failure> {
+    let mut defaults = Config::default();
+    // Simulated turns must not end up in a real history.
+    let scratch = demo.as_ref().map(|_| tempfile::tempdir()).transpose()?;
+    if let Some(scratch) = &scratch {
+        defaults.storage.path = scratch.path().into();
+        defaults.traces.settle = Duration::from_secs(1);
+        defaults.traces.trust_start = true;
+    }
+    let prepared = Prepared::new(config::load(defaults, flags)?)?;
+    tokio::runtime::Runtime::new()?.block_on(async {
+        let shutdown = CancellationToken::new();
+        let signalled = signal()?;
+        let server = prepared.start()?;
+        let stop = shutdown.clone();
+        tokio::spawn(async move {
+            signalled.await;
+            tracing::info!("stopping");
+            stop.cancel();
+        });
+        let (otlp, web) = (server.grpc_address(), server.web_url());
+        let simulate = async {
+            let Some(options) = demo else { return Ok(()) };
+            println!("Simulated agents are running.\n  Turns:    {web}/\n  Metrics:  {web}/metrics");
+            let _stop_with_it = shutdown.clone().drop_guard();
+            demo::run(options, otlp, shutdown.clone()).await
+        };
+        Ok(tokio::join!(server.run(shutdown.clone()), simulate).1?)
+    })
+}
+
+/// Listens from now on, so that a signal during the start is not fatal.
+#[cfg(unix)]
+fn signal() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+fn signal() -> std::io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+    })
+}

@@ -1,0 +1,132 @@
+//! From a request's bytes to the assembler.
+
+use std::{cell::RefCell, sync::atomic::Ordering::Relaxed, time::Duration};
+
+use super::Pipeline;
+use crate::{
+    assemble::{Full, Held},
+    dialect::{Batch, Batcher},
+    forward,
+    otlp::{self, Decoded, Keys, Resource, Scope, Span, Visitor},
+    receive::{Refusal, Sink},
+};
+
+/// Some SDKs take any refusal as final, so a short wait is kinder. All of them time out after ten seconds.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// A batch that grew past this for one huge request is not kept for the next.
+const KEPT_BATCH_BYTES: usize = 2 << 20;
+
+thread_local! {
+    static BATCH: RefCell<Batch> = RefCell::default();
+}
+
+impl Sink for Pipeline {
+    fn keys(&self) -> Option<&Keys> {
+        self.forwarder.is_none().then(|| self.reader.keys())
+    }
+
+    async fn export(&self, request: &[u8]) -> Result<Decoded, Refusal> {
+        let mut deadline = None;
+        loop {
+            let needed = match self.try_export(request)? {
+                Ok(decoded) => return Ok(decoded),
+                Err(needed) => needed,
+            };
+            let deadline = *deadline.get_or_insert_with(|| tokio::time::Instant::now() + PATIENCE);
+            // No decoded batch is kept while waiting, since nothing would account for it.
+            loop {
+                let closed = self.room.notified();
+                self.alarm.want_room(needed);
+                tokio::time::timeout_at(deadline, closed).await.map_err(|_| Refusal::Overloaded)?;
+                if self.assembler.has_room(needed) {
+                    break;
+                }
+            }
+        }
+    }
+}
+
+impl Pipeline {
+    /// The inner error is how many bytes must be free before it is worth trying again.
+    fn try_export(&self, request: &[u8]) -> Result<Result<Decoded, usize>, Refusal> {
+        let room =
+            self.forwarder.as_ref().map(|forwarder| forwarder.try_reserve(request.len()).ok_or(Refusal::Overloaded));
+        let room = room.transpose()?;
+        BATCH.with_borrow_mut(|batch| {
+            let mut intake = Intake {
+                batcher: Batcher::new(&self.reader, batch),
+                limit: self.assembler.largest_batch(),
+                passing: room.is_some().then(Passing::default),
+            };
+            let decoded = otlp::decode(request, self.reader.keys(), &mut intake);
+            let (limit, mut passing) = (intake.limit, intake.passing.unwrap_or_default());
+            let now = self.now();
+            let admitted = match &decoded {
+                Ok(_) if batch.bytes() <= limit => self.assembler.admit(batch, &mut passing.held, now),
+                _ => Err(Full::Always),
+            };
+            if batch.bytes() > KEPT_BATCH_BYTES {
+                *batch = Batch::default();
+            }
+            let decoded = decoded?;
+            match admitted {
+                Err(Full::Always) => return Err(Refusal::TooLarge),
+                Err(Full::ForNow(needed)) => return Ok(Err(needed)),
+                Ok(()) => {}
+            }
+            self.alarm.ring_by(self.assembler.settled_at(now));
+            if decoded.rejected > 0 {
+                self.invalid_spans.fetch_add(decoded.rejected, Relaxed);
+            }
+            if let Some(room) = room.filter(|_| passing.spans > 0) {
+                room.send(passing.onward.into_request(), passing.spans);
+            }
+            Ok(Ok(decoded))
+        })
+    }
+}
+
+struct Intake<'a> {
+    batcher: Batcher<'a>,
+    /// Tiny spans take more room as records than on the wire. Past this, the request is refused unread.
+    limit: usize,
+    passing: Option<Passing>,
+}
+
+/// A request, divided for forwarding.
+#[derive(Default)]
+struct Passing {
+    onward: forward::Batch,
+    spans: u64,
+    held: Vec<(u32, Held)>,
+}
+
+impl Visitor for Intake<'_> {
+    fn resource(&mut self, resource: &Resource<'_>) {
+        if self.batcher.batch().bytes() <= self.limit {
+            self.batcher.resource(resource);
+        }
+    }
+
+    fn scope(&mut self, scope: &Scope<'_>) {
+        self.batcher.scope(scope);
+    }
+
+    fn span(&mut self, span: &Span<'_>) {
+        if self.batcher.batch().bytes() > self.limit {
+            return;
+        }
+        self.batcher.span(span);
+        let Some(passing) = &mut self.passing else { return };
+        let records = &self.batcher.batch().spans.records;
+        // Which spans are roots is not known until their trace closes.
+        if records.last().is_some_and(|record| record.may_be_root()) {
+            let held = Held { span: span.id, request: forward::hold(span).into() };
+            self.limit = self.limit.saturating_sub(held.bytes().saturating_sub(span.raw.len()));
+            passing.held.push((records.len() as u32 - 1, held));
+        } else {
+            passing.onward.push(span);
+            passing.spans += 1;
+        }
+    }
+}

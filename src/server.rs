@@ -1,0 +1,100 @@
+//! The running exporter: three ports around one pipeline.
+
+use std::{net::SocketAddr, sync::Arc};
+
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    config::Config,
+    forward::{self, Forwarder},
+    metrics,
+    net::{self, AccessError, BindError, Guard, Listeners},
+    pipeline::Pipeline,
+    receive::Receiver,
+    web,
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Access(#[from] AccessError),
+    #[error(transparent)]
+    Bind(#[from] BindError),
+    #[error(transparent)]
+    Forward(#[from] forward::SettingsError),
+    #[error("cannot start a thread: {0}")]
+    Thread(#[from] std::io::Error),
+}
+
+/// Settings whose addresses make sense and whose files have been read. Nothing is bound or written yet.
+pub struct Prepared {
+    config: Config,
+    otlp_guard: Guard,
+    web_guard: Guard,
+}
+
+pub struct Server {
+    pipeline: Arc<Pipeline>,
+    receiver: Receiver<Pipeline>,
+    pages: axum::Router,
+    /// For gRPC, HTTP and the web.
+    listeners: [Listeners; 3],
+    otlp_guard: Guard,
+    web_guard: Guard,
+}
+
+/// Each with the flag that sets it.
+fn addresses(config: &Config) -> [(&str, &'static str); 3] {
+    [
+        (&config.otlp.grpc_address, "--otlp.grpc-address"),
+        (&config.otlp.http_address, "--otlp.http-address"),
+        (&config.web.listen_address, "--web.listen-address"),
+    ]
+}
+
+impl Prepared {
+    pub fn new(config: Config) -> Result<Self, StartError> {
+        for (address, flag) in addresses(&config) {
+            net::resolve(address, flag)?;
+        }
+        config.forward.check()?;
+        let (otlp_guard, web_guard) = (config.otlp.access.load("otlp.access")?, config.web.access.load("web.access")?);
+        Ok(Self { config, otlp_guard, web_guard })
+    }
+
+    /// Binds the ports before it touches the storage folder, which an exporter that holds them may be using.
+    pub fn start(self) -> Result<Server, StartError> {
+        let Self { config, otlp_guard, web_guard } = self;
+        let [grpc, http, web] = addresses(&config).map(|(address, flag)| net::bind(address, flag));
+        let listeners = [grpc?, http?, web?];
+        let shares = config.memory.shares();
+        let pipeline = Pipeline::start(&config, Forwarder::start(&config.forward, shares.forwarding)?)?;
+        let receiver = Receiver::new(&config.otlp, Arc::clone(&pipeline), shares.requests);
+        let scrapes = metrics::router(Arc::clone(&pipeline.metrics), Arc::new(pipeline.health(&receiver)));
+        let pages = web::router(&config.web, pipeline.history.clone()).merge(scrapes);
+        Ok(Server { pipeline, receiver, pages, listeners, otlp_guard, web_guard })
+    }
+}
+
+impl Server {
+    pub fn grpc_address(&self) -> SocketAddr {
+        self.listeners[0].local_addr()
+    }
+
+    pub fn web_url(&self) -> String {
+        format!("{}://{}", self.web_guard.scheme(), self.listeners[2].local_addr())
+    }
+
+    /// Serves until `shutdown`, then finishes the requests under way and saves the open traces.
+    pub async fn run(self, shutdown: CancellationToken) {
+        let web_url = self.web_url();
+        let Self { pipeline, receiver, pages, listeners: [grpc, http, web], otlp_guard, web_guard } = self;
+        tracing::info!(otlp_grpc = %grpc.local_addr(), otlp_http = %http.local_addr(), web = %web_url, "listening");
+        tokio::join!(
+            net::serve(grpc, receiver.clone(), otlp_guard.clone(), shutdown.clone()),
+            net::serve(http, receiver, otlp_guard, shutdown.clone()),
+            net::serve(web, pages, web_guard, shutdown),
+        );
+        pipeline.stop().await;
+    }
+}

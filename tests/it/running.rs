@@ -1,0 +1,145 @@
+//! A running exporter through restarts and overload.
+
+use std::{fs, path::Path, time::SystemTime};
+
+use crate::support::{
+    exporter::{Exporter, Scrape},
+    spans::{Built, EPOCH, agent, chat, request, tool},
+};
+
+fn now() -> u64 {
+    (SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos() as u64 - EPOCH) / 1_000_000
+}
+
+fn first_half(start: u64) -> [Built; 1] {
+    [chat(2, 1, start, start + 1000)]
+}
+
+fn second_half(start: u64) -> [Built; 2] {
+    [tool(3, 1, "x", start + 1000, start + 60_000), agent(1, 0, "a", start, start + 60_000)]
+}
+
+fn assert_every_span_is_accounted_for(scrape: &Scrape) {
+    let accounted = scrape.sum("agent_exporter_spans_total", "") + scrape.sum("agent_exporter_open_spans", "");
+    assert_eq!(scrape.sum("agent_exporter_spans_received_total", ""), accounted);
+}
+
+async fn assert_one_whole_turn(exporter: &Exporter) {
+    let scrape = exporter.settled().await;
+    assert_eq!(scrape.sum("agent_turns_total", ""), 1.0);
+    assert_eq!(scrape.sum("agent_critical_path_seconds_total", "phase=inference model=model-a"), 1.0);
+    assert_eq!(scrape.sum("agent_critical_path_seconds_total", "step_type=unaccounted"), 0.0);
+    assert_every_span_is_accounted_for(&scrape);
+}
+
+#[tokio::test]
+async fn a_turn_under_way_outlasts_a_clean_restart_and_counts_once() {
+    let storage = tempfile::tempdir().unwrap();
+    let before = Exporter::start(storage.path(), &[]);
+    let start = now() + 1;
+    before.post(request(&first_half(start))).await;
+    before.terminate();
+
+    let after = Exporter::start(storage.path(), &[]);
+    after.post(request(&second_half(start))).await;
+    assert_one_whole_turn(&after).await;
+    after.terminate();
+
+    let again = Exporter::start(storage.path(), &[]);
+    again.post(request(&second_half(start))).await;
+    let scrape = again.settled().await;
+    assert_eq!(
+        (scrape.sum("agent_turns_total", ""), scrape.sum("agent_exporter_spans_total", "outcome=duplicate")),
+        (0.0, 2.0)
+    );
+}
+
+#[tokio::test]
+async fn a_turn_under_way_at_a_crash_is_incomplete() {
+    let storage = tempfile::tempdir().unwrap();
+    let before = Exporter::start(storage.path(), &[]);
+    let start = now();
+    before.post(request(&first_half(start))).await;
+    let end = now() + 1;
+    drop(before);
+
+    // One ended before the restart, and its root was sent again until somebody answered.
+    let after = Exporter::start(storage.path(), &[]);
+    after.post(request(&[&second_half(start)[..], &[agent(1, 0, "a", start, end).trace(2)]].concat())).await;
+    let scrape = after.settled().await;
+    assert_eq!((scrape.sum("agent_turns_total", "status=incomplete"), scrape.sum("agent_steps_total", "")), (2.0, 1.0));
+    assert_eq!(scrape.sum("agent_critical_path_seconds_total", ""), 0.0);
+}
+
+/// The sample is `first_half(0)`, as an exporter saved it.
+#[tokio::test]
+async fn traces_saved_in_format_1_are_resumed() {
+    let storage = tempfile::tempdir().unwrap();
+    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/open-traces-v1");
+    fs::copy(sample, storage.path().join("open-traces")).unwrap();
+    let exporter = Exporter::start(storage.path(), &[]);
+    exporter.post(request(&second_half(0))).await;
+    assert_one_whole_turn(&exporter).await;
+    assert_eq!(exporter.scrape().await.sum("agent_tokens_total", ""), 1100.0);
+}
+
+#[tokio::test]
+async fn an_unreadable_saved_file_is_set_aside() {
+    let storage = tempfile::tempdir().unwrap();
+    fs::write(storage.path().join("open-traces"), "ALEtrace\x7f").unwrap();
+    let exporter = Exporter::start(storage.path(), &[]);
+    let start = now() + 1;
+    exporter.post(request(&[&first_half(start)[..], &second_half(start)].concat())).await;
+    assert_one_whole_turn(&exporter).await;
+    assert_eq!(fs::read(storage.path().join("open-traces.unreadable")).unwrap(), b"ALEtrace\x7f");
+}
+
+fn calls(batch: u128, parent: u64) -> Vec<u8> {
+    request(&(1..=2000).map(|trace| chat(2, parent, 0, 1000).trace(batch * 2000 + trace)).collect::<Vec<_>>())
+}
+
+#[tokio::test]
+async fn overload_is_refused_and_what_was_acknowledged_is_kept() {
+    let storage = tempfile::tempdir().unwrap();
+    let full = Exporter::start(storage.path(), &[("MEMORY__BUDGET", "32MiB"), ("TRACES__SETTLE", "1h")]);
+    let mut accepted = 0;
+    let refusal = loop {
+        match full.try_post("application/x-protobuf", calls(accepted, 0)).await {
+            200 if accepted < 100 => accepted += 1,
+            status => break status,
+        }
+    };
+    assert_eq!(refusal, 503);
+    full.terminate();
+
+    let scrape = Exporter::start(storage.path(), &[]).settled().await;
+    assert_eq!(scrape.sum("agent_steps_total", ""), accepted as f64 * 2000.0);
+    assert_every_span_is_accounted_for(&scrape);
+}
+
+#[tokio::test]
+async fn traces_without_roots_cannot_fill_the_budget_for_good() {
+    let storage = tempfile::tempdir().unwrap();
+    let exporter = Exporter::start(storage.path(), &[("MEMORY__BUDGET", "32MiB")]);
+    for batch in 0..30 {
+        while exporter.try_post("application/x-protobuf", calls(batch, 1)).await == 503 {}
+    }
+    let scrape = exporter
+        .scrape_until(|scrape| {
+            scrape.sum("agent_steps_total", "") + scrape.sum("agent_exporter_open_spans", "") == 60_000.0
+        })
+        .await;
+    let evicted = scrape.sum("agent_exporter_traces_closed_total", "reason=evicted");
+    assert!(evicted > 0.0 && scrape.sum("agent_exporter_memory_bytes", "") < 32.0 * 1024.0 * 1024.0);
+    assert_every_span_is_accounted_for(&scrape);
+}
+
+#[tokio::test]
+async fn a_malformed_span_and_a_huge_one_leave_their_batch_whole() {
+    let storage = tempfile::tempdir().unwrap();
+    let exporter = Exporter::start(storage.path(), &[]);
+    let [call] = first_half(0).map(|call| call.with("gen_ai.input.messages", "word ".repeat(4 << 20)));
+    exporter.post(request(&[&[call, tool(0, 1, "no id", 0, 1)][..], &second_half(0)].concat())).await;
+    assert_one_whole_turn(&exporter).await;
+    assert_eq!(exporter.scrape().await.sum("agent_exporter_spans_total", "outcome=invalid"), 1.0);
+}
