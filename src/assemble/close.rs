@@ -23,7 +23,7 @@ pub struct Closed {
     pub held: Vec<Held>,
 }
 
-/// Closes an assembler's traces, and hands each result to `out` while it holds no lock.
+/// Closes an assembler's traces, and hands each result to `out` before the counts show the trace as closed.
 pub struct Closer<'a, Out> {
     assembler: &'a Assembler,
     analyser: Analyser,
@@ -108,12 +108,12 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
                 Stage::Closed => shard.forget(id),
                 _ => self.settle(shard, id, now, reason),
             }
+            self.hand_on();
             Some(id)
         });
         if let Some(id) = found.filter(|_| stage == Stage::Lone) {
             assembler.give_away_copies(id);
         }
-        self.hand_on();
         found.is_some()
     }
 

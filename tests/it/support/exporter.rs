@@ -93,7 +93,9 @@ impl Exporter {
 
     /// A scrape that has every turn of the spans sent so far.
     pub async fn settled(&self) -> Scrape {
-        self.scrape_until(|scrape| scrape.sum("agent_exporter_open_spans", "") == 0.0).await
+        self.scrape_until(|scrape| scrape.sum("agent_exporter_open_spans", "") == 0.0).await;
+        // A scrape reads the turns before it reads the account of spans.
+        self.scrape().await
     }
 
     /// What the API says about a trace, once the history has it.
