@@ -55,9 +55,9 @@ impl Agent {
     }
 
     /// Returns whether it took more memory.
-    pub fn apply(&mut self, batch: &Batch, layout: &Layout, now: Moment) -> bool {
+    pub fn apply(&mut self, batch: &Batch, now: Moment) -> bool {
         let sizes = self.catalogue.index.sizes();
-        self.totals.apply(batch, sizes, layout, now) | self.window.apply(batch, sizes)
+        self.totals.apply(batch, sizes, now) | self.window.apply(batch, sizes)
     }
 
     /// Releases the turns held for series born before a scrape, and those that have waited long enough.

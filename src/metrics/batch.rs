@@ -1,6 +1,6 @@
 //! What one turn adds to its agent's series. It is gathered first, so that it can be applied whole or not at all.
 
-use super::family::Family;
+use super::buckets::Bucket;
 
 /// Room for a turn of a hundred steps or so is kept between turns.
 const KEPT: usize = 1024;
@@ -11,11 +11,20 @@ pub struct Batch {
     pub weight: f64,
     /// Already weighted.
     pub counters: Vec<(u32, f64)>,
-    pub histograms: Vec<(u32, Family, f64)>,
+    pub histograms: Vec<Observation>,
     pub fractions: Vec<(u32, [f64; 2])>,
     pub spreads: Vec<(u32, f64)>,
     /// Some label value became `other`.
     pub overflowed: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Observation {
+    pub at: u32,
+    pub value: f64,
+    pub bucket: Bucket,
+    /// Its family has exemplars.
+    pub exemplary: bool,
 }
 
 impl Batch {

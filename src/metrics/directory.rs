@@ -25,7 +25,7 @@ impl<T> Default for Directory<T> {
 }
 
 impl<T> Directory<T> {
-    #[inline]
+    #[inline(always)]
     pub fn find<'a>(&self, key: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
         // Most labels are empty, and two empty texts need no call to compare.
         let same = |(asked, held): (&str, &Text)| asked.len() == held.len() && (asked.is_empty() || asked == held);
@@ -47,7 +47,7 @@ impl<T> Directory<T> {
         (key, value)
     }
 
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &(Arc<[Text]>, T)> {
+    pub fn iter(&self) -> impl Iterator<Item = &(Arc<[Text]>, T)> {
         self.entries.iter()
     }
 
@@ -65,9 +65,11 @@ pub fn texts(key: &[Text]) -> impl Iterator<Item = &str> + Clone {
     key.iter().map(Text::as_str)
 }
 
-#[inline]
+#[inline(always)]
 fn hash<'a>(state: &RandomState, key: impl Iterator<Item = &'a str>) -> u64 {
     let mut hasher = state.build_hasher();
-    key.for_each(|text| hasher.write(text.as_bytes()));
+    for text in key {
+        if text.is_empty() { hasher.write_u8(0) } else { hasher.write(text.as_bytes()) }
+    }
     hasher.finish()
 }

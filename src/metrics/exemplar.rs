@@ -2,7 +2,11 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::{batch::Batch, histogram::bucket, layout::Layout, series::Series};
+use super::{
+    batch::{Batch, Observation},
+    layout::Layout,
+    series::Series,
+};
 use crate::id::TraceId;
 
 /// A bucket asks for a new example after this long. Sooner, and most would be replaced before a scrape saw them.
@@ -42,12 +46,12 @@ impl Ration {
 /// Makes a trace the example of those of its buckets that want one. Returns whether any did.
 pub fn offer(histograms: &mut [Series], batch: &Batch, trace_id: TraceId, layout: &Layout, now: Duration) -> bool {
     let mut named = false;
-    for &(at, family, value) in batch.histograms.iter().filter(|entry| entry.1.has_exemplars()) {
-        let (exemplars, bounds) = (&mut histograms[at as usize].exemplars, layout.bounds(family));
-        if exemplars.is_empty() {
-            *exemplars = vec![None; bounds.len() + 1].into();
+    for &Observation { at, value, bucket, .. } in batch.histograms.iter().filter(|entry| entry.exemplary) {
+        let series = &mut histograms[at as usize];
+        if series.exemplars.is_empty() {
+            series.exemplars = vec![None; layout.bounds(series.key.family).all().len()].into();
         }
-        let exemplar = &mut exemplars[bucket(bounds, value)];
+        let exemplar = &mut series.exemplars[usize::from(bucket.classic)];
         if exemplar.as_ref().is_none_or(|held| now >= held.stale) {
             *exemplar = Some(Exemplar { trace_id, value, taken: SystemTime::now(), stale: now + REFRESH });
             named = true;

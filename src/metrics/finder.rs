@@ -8,7 +8,7 @@ use std::time::Duration;
 use strum::{EnumCount, VariantArray};
 
 use super::{
-    batch::Batch,
+    batch::{Batch, Observation},
     directory::Directory,
     family::Family,
     label::{Choices, OTHER, TEXTS},
@@ -34,10 +34,12 @@ const OFFSETS: [usize; Family::COUNT + 1] = {
     offsets
 };
 const UNKNOWN: u32 = u32::MAX;
+/// Capped labels still combine in a million ways, and one huge turn could hold them all.
+const MAX_MEMOS: usize = 2048;
 
-type Slots = [u32; OFFSETS[Family::COUNT]];
+const SLOTS: usize = OFFSETS[Family::COUNT];
 
-/// Stands for one set of texts until the memos are forgotten.
+/// The first slot of one set of texts, until the memos are forgotten.
 #[derive(Clone, Copy, Debug)]
 pub struct Memo(usize);
 
@@ -46,13 +48,15 @@ pub struct Memo(usize);
 pub struct Catalogue {
     pub index: Index,
     names: Names,
-    memos: Directory<Box<Slots>>,
+    memos: Directory<()>,
+    /// The places of series, for all memos.
+    slots: Vec<u32>,
 }
 
 impl Catalogue {
     /// Makes the next turn look its series up again, which is how they show that they are not idle.
     pub fn forget_memos(&mut self) {
-        self.memos = Directory::default();
+        (self.memos, self.slots) = Default::default();
     }
 
     /// Frees the label values that no series has.
@@ -67,7 +71,7 @@ impl Catalogue {
 
     pub fn memo_bytes(&self) -> usize {
         let texts = self.memos.iter().flat_map(|(texts, _)| texts.iter()).map(|text| names::bytes(text));
-        self.memos.iter().len() * size_of::<Slots>() + texts.sum::<usize>()
+        self.slots.capacity() * size_of::<u32>() + texts.sum::<usize>()
     }
 }
 
@@ -90,7 +94,8 @@ pub struct Finder<'a> {
 impl Finder<'_> {
     #[inline]
     pub fn memo(&mut self, texts: [&str; TEXTS]) -> Memo {
-        Memo(self.catalogue.memos.find(texts.into_iter()).unwrap_or_else(|| self.new_memo(texts)))
+        let at = self.catalogue.memos.find(texts.iter().copied()).unwrap_or_else(|| self.new_memo(texts));
+        Memo(at * SLOTS)
     }
 
     /// Adds to a counter, scaled by the turn's weight.
@@ -109,7 +114,8 @@ impl Finder<'_> {
     #[inline(always)]
     pub fn observe(&mut self, family: Family, memo: Memo, choices: Choices, value: f64) {
         if let Some(at) = self.place(family, memo, choices) {
-            self.batch.histograms.push((at, family, value));
+            let bucket = self.layout.bounds(family).bucket(value);
+            self.batch.histograms.push(Observation { at, value, bucket, exemplary: family.has_exemplars() });
         }
     }
 
@@ -132,9 +138,10 @@ impl Finder<'_> {
     #[inline(always)]
     fn place(&mut self, family: Family, memo: Memo, choices: Choices) -> Option<u32> {
         let labels = family.declaration().labels.iter();
-        let slot =
-            OFFSETS[family as usize] + labels.fold(0, |slot, &label| slot * label.choices() + choices.get(label));
-        match self.catalogue.memos.at(memo.0).1[slot] {
+        let slot = memo.0
+            + OFFSETS[family as usize]
+            + labels.fold(0, |slot, &label| slot * label.choices() + choices.get(label));
+        match self.catalogue.slots[slot] {
             UNKNOWN if self.layout.is_enabled(family) => self.look_up(family, memo, choices, slot),
             UNKNOWN => None,
             at => Some(at),
@@ -148,19 +155,25 @@ impl Finder<'_> {
             self.batch.overflowed |= admitted.is_none();
             *text = admitted.unwrap_or(OTHER);
         }
-        self.catalogue.memos.find(texts.into_iter()).unwrap_or_else(|| {
+        let known = |texts: [&str; TEXTS]| self.catalogue.memos.find(texts.into_iter());
+        if self.catalogue.slots.len() >= MAX_MEMOS * SLOTS && known(texts).is_none() {
+            self.batch.overflowed = true;
+            texts = texts.map(names::blurred);
+        }
+        known(texts).unwrap_or_else(|| {
             self.grown = true;
-            self.catalogue.memos.insert(texts.map(Text::from).into(), Box::new([UNKNOWN; _]))
+            self.catalogue.slots.extend([UNKNOWN; SLOTS]);
+            self.catalogue.memos.insert(texts.map(Text::from).into(), ())
         })
     }
 
     #[cold]
     fn look_up(&mut self, family: Family, memo: Memo, choices: Choices, slot: usize) -> Option<u32> {
-        let key = Key::new(family, self.catalogue.memos.at(memo.0).0, choices);
+        let key = Key::new(family, self.catalogue.memos.at(memo.0 / SLOTS).0, choices);
         let named = key.texts.iter().any(|text| names::is_name(text));
         let blurred = key.texts.each_ref().map(|text| Text::const_new(names::blurred(text)));
         if let Some(at) = self.find_or_create(key, if named { Claim::Named } else { self.claim }) {
-            self.catalogue.memos.at(memo.0).1[slot] = at;
+            self.catalogue.slots[slot] = at;
             return Some(at);
         }
         self.batch.overflowed = true;

@@ -64,9 +64,7 @@ impl Format {
             Self::Protobuf => registries.try_for_each(|registry| {
                 let mut families = prometheus_protobuf::encode(registry)?;
                 snapshot.attach_exemplars(&mut families);
-                // Prometheus 2 fails the scrape on a family without metrics.
-                let mut families = families.into_iter().filter(|family| !family.metric.is_empty());
-                families.try_for_each(|family| out.write(&family.encode_length_delimited_to_vec()))
+                families.iter().try_for_each(|family| out.write(&family.encode_length_delimited_to_vec()))
             }),
         }
     }

@@ -6,6 +6,7 @@ use strum::{EnumCount, VariantArray};
 
 use super::{
     Settings,
+    buckets::Bounds,
     family::{Family, Kind},
     label::BASE,
 };
@@ -17,7 +18,7 @@ pub struct Layout {
     pub window: Duration,
     pub hold: Duration,
     enabled: [bool; Family::COUNT],
-    bounds: [Box<[f64]>; Family::COUNT],
+    bounds: [Bounds; Family::COUNT],
 }
 
 impl Layout {
@@ -29,8 +30,10 @@ impl Layout {
             hold: settings.new_series_hold,
             enabled: std::array::from_fn(|index| !settings.disabled.iter().any(|name| name == declared(index).name)),
             bounds: std::array::from_fn(|index| match declared(index).kind {
-                Kind::Histogram(usual) => settings.bounds.get(declared(index).name).map_or(usual, Vec::as_slice).into(),
-                _ => Box::default(),
+                Kind::Histogram(usual) => {
+                    Bounds::new(settings.bounds.get(declared(index).name).map_or(usual, Vec::as_slice))
+                }
+                _ => Bounds::new(&[]),
             }),
         }
     }
@@ -39,8 +42,7 @@ impl Layout {
         self.enabled[family as usize]
     }
 
-    /// The classic bounds, without `+Inf`.
-    pub fn bounds(&self, family: Family) -> &[f64] {
+    pub fn bounds(&self, family: Family) -> &Bounds {
         &self.bounds[family as usize]
     }
 }

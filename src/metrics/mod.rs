@@ -5,6 +5,7 @@
 
 mod agent;
 mod batch;
+mod buckets;
 mod counts;
 mod directory;
 mod exemplar;

@@ -1,7 +1,7 @@
 //! Shares out series and memory among services.
 //!
 //! A service may grow only while it holds less than what is still free. So one alone gets half of everything, and
-//! however many misbehave, a small one still finds room.
+//! several that misbehave still leave as much as any of them holds.
 
 use std::ops::Add;
 

@@ -64,7 +64,7 @@ impl Key {
     pub fn size(&self, layout: &Layout) -> Size {
         let texts: usize = self.texts.iter().map(|text| text.len()).sum();
         let own = size_of::<Self>() + texts + 2 * size_of::<Series>() + 4 * size_of::<(Arc<Self>, u32)>();
-        let buckets = layout.bounds(self.family).len() + 1;
+        let buckets = layout.bounds(self.family).all().len();
         let exemplars = usize::from(self.family.has_exemplars()) * buckets * size_of::<Option<Exemplar>>();
         let (series, values) = match Table::of(self.family) {
             Table::Counters => (1, 2 * size_of::<f64>()),

@@ -13,9 +13,10 @@ use prometheus_client::{
 use strum::{EnumCount, VariantArray};
 
 use super::{
+    buckets::{Bounds, SCHEMA, ZERO_THRESHOLD},
     exemplar::{Exemplar, Exemplars},
     family::{Family, Kind},
-    histogram::{Histogram, SCHEMA, ZERO_THRESHOLD},
+    histogram::Histogram,
     label::PERCENTILE,
     layout::Layout,
     series::Key,
@@ -118,7 +119,7 @@ impl Collector for Snapshot {
     }
 }
 
-fn encode_histogram(histogram: &Histogram, bounds: &[f64], mut encoder: MetricEncoder) -> fmt::Result {
+fn encode_histogram(histogram: &Histogram, bounds: &Bounds, mut encoder: MetricEncoder) -> fmt::Result {
     let buckets = histogram.native();
     let native = NativeHistogram {
         schema: SCHEMA,
@@ -129,7 +130,7 @@ fn encode_histogram(histogram: &Histogram, bounds: &[f64], mut encoder: MetricEn
         created: None,
     };
     let classic = histogram.classic(bounds);
-    encoder.encode_histogram_with_native::<NoLabelSet>(histogram.sum, histogram.count, &classic, None, native)
+    encoder.encode_histogram_with_native::<NoLabelSet>(histogram.sum, histogram.count(), &classic, None, native)
 }
 
 fn to_proto(exemplar: &Exemplar) -> proto::Exemplar {

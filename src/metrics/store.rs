@@ -93,7 +93,7 @@ impl Store {
         let Finder { mut grown, refused, .. } = finder;
 
         if !refused {
-            grown |= agent.apply(batch, layout, Moment { time: now, scrape: self.scrapes });
+            grown |= agent.apply(batch, Moment { time: now, scrape: self.scrapes });
         }
         if grown {
             self.loose_bytes -= agent.loose_bytes();

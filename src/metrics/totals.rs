@@ -8,9 +8,8 @@
 use std::time::Duration;
 
 use super::{
-    batch::Batch,
-    histogram::Histogram,
-    layout::Layout,
+    batch::{Batch, Observation},
+    histogram::{Histogram, Weight},
     series::{Table, retain_marked},
 };
 
@@ -42,15 +41,17 @@ pub struct Values {
 
 impl Totals {
     /// `sizes` has the length of each table. Returns whether it took more memory.
-    pub fn apply(&mut self, batch: &Batch, sizes: [usize; Table::COUNT], layout: &Layout, now: Moment) -> bool {
+    pub fn apply(&mut self, batch: &Batch, sizes: [usize; Table::COUNT], now: Moment) -> bool {
         let all = [sizes[Table::Counters as usize], sizes[Table::Histograms as usize]];
         let (values, mut grown) =
             if self.released.covers(all) { (&mut self.released, false) } else { self.choose(batch, all, now) };
+        let (counters, histograms) = (&mut values.counters[..], &mut values.histograms[..]);
         for &(at, amount) in &batch.counters {
-            values.counters[at as usize] += amount;
+            counters[at as usize] += amount;
         }
-        for &(at, family, value) in &batch.histograms {
-            grown |= values.histograms[at as usize].observe(value, batch.weight, layout.bounds(family));
+        let weight = Weight::new(batch.weight);
+        for &Observation { at, value, bucket, .. } in &batch.histograms {
+            grown |= histograms[at as usize].observe(value, bucket, weight);
         }
         grown
     }
@@ -59,7 +60,7 @@ impl Totals {
     fn choose(&mut self, batch: &Batch, all: [usize; 2], now: Moment) -> (&mut Values, bool) {
         let needed = [
             batch.counters.iter().fold(0, |most, entry| most.max(entry.0 + 1)) as usize,
-            batch.histograms.iter().fold(0, |most, entry| most.max(entry.0 + 1)) as usize,
+            batch.histograms.iter().fold(0, |most, entry| most.max(entry.at + 1)) as usize,
         ];
         if self.released.covers(needed) {
             return (&mut self.released, false);

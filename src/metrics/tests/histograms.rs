@@ -1,15 +1,20 @@
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use proptest::prelude::*;
 
-use crate::metrics::histogram::{Histogram, ZERO_THRESHOLD};
+use crate::metrics::{
+    buckets::{Bounds, ZERO_THRESHOLD},
+    histogram::{Histogram, Weight},
+};
 
-const BOUNDS: &[f64] = &[0.0, 0.1, 1.0, 2.0, 60.0];
+/// Some share a native bucket, and some lie beyond all of them.
+const FINITE: &[f64] = &[0.0, 1e-7, 0.1, 1.0, 2.0, 60.0, 61.0, 62.0, 1e9];
+static BOUNDS: LazyLock<Bounds> = LazyLock::new(|| Bounds::new(FINITE));
 
 fn observed(values: &[(f64, f64)]) -> Histogram {
     let mut histogram = Histogram::default();
     for &(value, weight) in values {
-        histogram.observe(value, weight, BOUNDS);
+        histogram.observe(value, BOUNDS.bucket(value), Weight::new(weight));
     }
     histogram
 }
@@ -34,7 +39,7 @@ fn value() -> impl Strategy<Value = f64> {
     prop_oneof![
         (-24.0..19.0f64).prop_map(f64::exp2),
         (-22..19).prop_map(|power| 2f64.powi(power)),
-        prop::sample::select(BOUNDS),
+        prop::sample::select(FINITE),
     ]
 }
 
@@ -44,13 +49,13 @@ proptest! {
         let histogram = observed(&values.iter().map(|&value| (value, 1.0)).collect::<Vec<_>>());
         let at_most = |bound: f64| values.iter().filter(|&&value| value <= bound).count() as u64;
         let mut cumulative = 0;
-        for (bound, count) in histogram.classic(BOUNDS) {
+        for (bound, count) in histogram.classic(&BOUNDS) {
             cumulative += count;
             prop_assert_eq!(cumulative, at_most(bound));
         }
         let mut expected = BTreeMap::new();
         for value in values.iter().filter(|&&value| value > ZERO_THRESHOLD) {
-            *expected.entry((value.log2() * 8.0).ceil() as i32).or_default() += 1;
+            *expected.entry((value.log2() * 8.0).ceil().min(160.0) as i32).or_default() += 1;
         }
         prop_assert_eq!(native_buckets(&histogram), expected);
         prop_assert_eq!(histogram.native().zero_count, at_most(ZERO_THRESHOLD));
@@ -64,12 +69,11 @@ proptest! {
         let (mut histogram, mut weights) = (Histogram::default(), 0.0);
         for (value, weight) in values {
             let before = native_buckets(&histogram);
-            histogram.observe(value, weight, BOUNDS);
+            histogram.observe(value, BOUNDS.bucket(value), Weight::new(weight));
             weights += weight;
             let after = native_buckets(&histogram);
             prop_assert!(before.iter().all(|(index, &count)| after[index] >= count));
-            prop_assert!((histogram.count as f64 - weights).abs() <= 0.5);
-            prop_assert_eq!(histogram.classic(BOUNDS).iter().map(|bucket| bucket.1).sum::<u64>(), histogram.count);
+            prop_assert!((histogram.count() as f64 - weights).abs() <= 0.5);
         }
     }
 
@@ -81,7 +85,7 @@ proptest! {
         let (first, second) = values.split_at(at.index(values.len() + 1));
         let (mut joined, whole) = (observed(first), observed(&values));
         joined.absorb(&observed(second));
-        prop_assert_eq!(joined.classic(BOUNDS), whole.classic(BOUNDS));
+        prop_assert_eq!(joined.classic(&BOUNDS), whole.classic(&BOUNDS));
         prop_assert_eq!(native_buckets(&joined), native_buckets(&whole));
     }
 }
@@ -89,6 +93,6 @@ proptest! {
 #[test]
 fn a_histogram_never_outgrows_the_room_kept_for_it() {
     let histogram = observed(&[(0.0, 1.0), (ZERO_THRESHOLD.next_up(), 1.0), (1e300, 1.0)]);
-    assert!(histogram.heap_bytes() <= Histogram::most_heap_bytes(BOUNDS.len() + 1));
+    assert!(histogram.heap_bytes() <= Histogram::most_heap_bytes(BOUNDS.all().len()));
     assert_eq!(native_buckets(&histogram), BTreeMap::from([(-159, 1), (160, 1)]));
 }

@@ -114,6 +114,17 @@ fn memory_stays_within_its_budget_and_no_turn_is_lost() {
 }
 
 #[test]
+fn one_huge_turn_cannot_have_every_combination_of_its_labels() {
+    let exporter = Exporter::new();
+    let steps = (0..10_000)
+        .map(|index| Step { model: (index / 100).to_string().into(), ..tool(&(index % 100).to_string(), 1) });
+    exporter.record(&serial(steps));
+    let seen = exporter.look();
+    assert!(seen.series("agent_steps_total").len() < 2100);
+    assert_eq!(seen.sum("agent_steps_total"), Some(10_000.0));
+}
+
+#[test]
 fn long_values_are_cut_between_characters() {
     let exporter = Exporter::new();
     for end in ["a", "b"] {
