@@ -1,6 +1,6 @@
 //! Decides whether a request may pass.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, net::SocketAddr, sync::Arc};
 
 use http::{Request, StatusCode, header};
 use tokio_rustls::TlsAcceptor;
@@ -37,6 +37,7 @@ pub enum Denial {
 /// What is known of a connection before it carries requests.
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
+    pub peer: SocketAddr,
     pub to_loopback: bool,
     pub over_limit: bool,
 }

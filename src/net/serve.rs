@@ -4,6 +4,7 @@ use std::{
     convert::Infallible,
     future::poll_fn,
     io,
+    net::SocketAddr,
     pin::pin,
     sync::{
         Arc,
@@ -13,6 +14,7 @@ use std::{
     time::Duration,
 };
 
+use axum::extract::ConnectInfo;
 use hyper::service::service_fn;
 use hyper_util::{
     rt::{TokioExecutor, TokioIo},
@@ -55,13 +57,13 @@ pub async fn serve(listeners: Listeners, handler: impl Handler, guard: Guard, sh
     let port = Arc::new(Port { handler, guard, http: http(), shutdown });
     let mut connections = JoinSet::new();
     loop {
-        let stream = tokio::select! {
-            stream = accept(&listeners) => stream,
+        let (stream, peer) = tokio::select! {
+            accepted = accept(&listeners) => accepted,
             Some(_) = connections.join_next() => continue,
             () = port.shutdown.cancelled() => break,
         };
         let place = places.clone().try_acquire_owned();
-        let entry = Entry { to_loopback, over_limit: place.is_err() };
+        let entry = Entry { peer, to_loopback, over_limit: place.is_err() };
         let Ok(place) = place.or_else(|_| turned_away.clone().try_acquire_owned()) else { continue };
         let port = port.clone();
         connections.spawn(async move {
@@ -87,14 +89,14 @@ fn http() -> Builder<TokioExecutor> {
     http
 }
 
-async fn accept(listeners: &Listeners) -> TcpStream {
+async fn accept(listeners: &Listeners) -> (TcpStream, SocketAddr) {
     loop {
         let accepted = poll_fn(|context| {
             let mut polls = listeners.sockets.iter().map(|socket| socket.poll_accept(context));
             polls.find(Poll::is_ready).unwrap_or(Poll::Pending)
         });
         match accepted.await {
-            Ok((stream, _)) => return stream,
+            Ok(accepted) => return accepted,
             Err(cause) if cause.kind() == io::ErrorKind::ConnectionAborted => {}
             Err(cause) => {
                 tracing::warn!(address = %listeners.local_addr(), %cause, "cannot accept connections");
@@ -134,7 +136,8 @@ impl<H: Handler> Port<H> {
     {
         let closing = self.shutdown.child_token();
         let shared = Arc::new(Connection { port: self.clone(), used: AtomicBool::new(false), closing });
-        let service = service_fn(|request| {
+        let service = service_fn(|mut request: http::Request<_>| {
+            request.extensions_mut().insert(ConnectInfo(entry.peer));
             shared.used.store(true, Relaxed);
             let shared = shared.clone();
             async move {
