@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/collector/confmap/provider/fileprovider"
 	"go.opentelemetry.io/collector/exporter/otlpexporter"
 	"go.opentelemetry.io/collector/otelcol"
+	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/processor/memorylimiterprocessor"
 	"go.opentelemetry.io/collector/receiver/otlpreceiver"
 	"go.opentelemetry.io/collector/service/telemetry/otelconftelemetry"
@@ -19,15 +20,9 @@ import (
 
 func factories() (otelcol.Factories, error) {
 	receivers, receiversErr := otelcol.MakeFactoryMap(otlpreceiver.NewFactory())
-	processors, processorsErr := otelcol.MakeFactoryMap(
-		memorylimiterprocessor.NewFactory(),
-	)
-	connectors, connectorsErr := otelcol.MakeFactoryMap(
-		routingconnector.NewFactory(),
-	)
-	exporters, exportersErr := otelcol.MakeFactoryMap(
-		otlpexporter.NewFactory(),
-	)
+	processors, processorsErr := otelcol.MakeFactoryMap[processor.Factory](memorylimiterprocessor.NewFactory())
+	connectors, connectorsErr := otelcol.MakeFactoryMap(routingconnector.NewFactory())
+	exporters, exportersErr := otelcol.MakeFactoryMap(otlpexporter.NewFactory())
 	return otelcol.Factories{
 		Receivers:  receivers,
 		Processors: processors,
