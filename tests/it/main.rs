@@ -4,6 +4,7 @@ mod calls;
 mod critical_path;
 mod demo;
 mod dialects;
+mod outputs;
 mod properties;
 mod receiver;
 mod recordings;

@@ -1,0 +1,247 @@
+use std::{
+    fs,
+    num::NonZeroU32,
+    path::Path,
+    thread,
+    time::{Duration, Instant},
+};
+
+use agent_latency_exporter::{
+    history::{Filter, History, LIST_LIMIT, Settings, codec},
+    turn::{Nanos, Phase, Split, Standing, StepStatus, StepType, Summary, Tokens, Turn, TurnStatus},
+};
+use bytesize::ByteSize;
+use prometheus_client::{encoding::text::encode, registry::Registry};
+use tempfile::tempdir;
+
+use super::sample::{START_MS, Script, trace_id};
+
+const HOUR_MS: u64 = 3_600_000;
+
+pub fn settings(folder: &Path) -> Settings {
+    Settings { path: folder.into(), rate: NonZeroU32::MAX, ..Settings::default() }
+}
+
+pub fn store(settings: &Settings, turns: &[Turn]) -> History {
+    let history = History::open(settings, 1 << 26);
+    for batch in turns.chunks(500) {
+        assert!(batch.iter().all(|turn| history.offer(turn, false, Instant::now())));
+        history.flush();
+    }
+    history
+}
+
+fn metric(history: &History, name: &str) -> Option<u64> {
+    let (mut registry, mut text) = (Registry::default(), String::new());
+    history.register(&mut registry);
+    encode(&mut text, &registry).unwrap();
+    text.lines().find_map(|line| line.strip_prefix(&format!("agent_exporter_history_{name} "))?.parse().ok())
+}
+
+fn outcomes(history: &History) -> [u64; 3] {
+    ["written", "skipped", "failed"].map(|name| metric(history, &format!("turns_total{{outcome=\"{name}\"}}")).unwrap())
+}
+
+/// Turns spread over `hours`, no two of which take the same time.
+fn varied(count: u64, hours: u64) -> Vec<Turn> {
+    let turn = |number: u64| Turn {
+        service: ["shop", "bank"][number as usize % 2].into(),
+        agent: ["helper", "o'clerk %", "検索"][number as usize % 3].into(),
+        conversation: format!("chat-{}", number % 7).into(),
+        status: if number % 50 == 9 { TurnStatus::Error } else { TurnStatus::Ok },
+        start_unix_nanos: (START_MS + number * hours * HOUR_MS / count) * 1_000_000,
+        ..Script::new(number).rounds(2).tool("search", number * 7919 % count).0
+    };
+    (0..count).map(turn).collect()
+}
+
+/// Every field has a value of its own, and every variant that is stored appears.
+fn of_format_1() -> Vec<Turn> {
+    use Phase::*;
+    let script = Script::new(0).gap(1).tool("search", 40).call("plan", 10, 20).with(|step| {
+        (step.parent, step.retry_of, step.retries, step.copies, step.parallel) = (Some(0), Some(0), 2, 3, true);
+        (step.human_wait, step.retry_time, step.saving, step.queue) = (Nanos(4), Nanos(5), Nanos(6), Some(Nanos(7)));
+        (step.status_code, step.timeout, step.external_latency) = (Some(429), Some(Nanos(8)), Some(Nanos(9)));
+        (step.provider, step.error_type, step.critical_path) = ("vendor".into(), "Busy".into(), Nanos(10));
+        step.split = Some(Split { prefill: Nanos(11), decode: Nanos(12), thinking: Some(Nanos(0)) });
+        step.tokens =
+            Tokens { input: Some(17), cached: Some(0), cache_write: Some(13), output: Some(15), reasoning: Some(14) };
+        step.summary = Some(Box::new(Summary { input: "ask".into(), output: "答え".into() }));
+    });
+    let phases = [
+        InputAssembly,
+        Retrieval,
+        Prefill,
+        RePrefill,
+        Decode,
+        Inference,
+        ToolDispatch,
+        ToolExecution,
+        Retry,
+        HumanWait,
+        Other,
+    ];
+    let script = phases.into_iter().zip(0..).fold(script, |script, (phase, at)| {
+        script.tool("part", 1).with(|step| {
+            step.phase = phase;
+            step.step_type = [StepType::Retrieval, StepType::Logic][at % 2];
+            step.status = [StepStatus::Error, StepStatus::Timeout, StepStatus::RateLimited][at % 3];
+        })
+    });
+    let mut full = script.0;
+    (full.environment, full.version, full.conversation) = ("live".into(), "1.2".into(), "chat-1".into());
+    (full.weight, full.slack, full.background, full.tools_without_spans) = (2.5, Nanos(18), Nanos(19), true);
+    full.labels = vec![("team".into(), "web".into())];
+    let kinds = [
+        (Standing::Turn, TurnStatus::Error),
+        (Standing::Late, TurnStatus::Paused),
+        (Standing::Standalone, TurnStatus::Incomplete),
+    ];
+    let others = kinds.map(|(standing, status)| Turn { standing, status, ..Script::new(0).tool("a", 1).0 });
+    [full].into_iter().chain(others).collect()
+}
+
+#[test]
+fn turns_come_back_as_they_were_after_a_restart() {
+    let folder = tempdir().unwrap();
+    let history = History::open(&settings(folder.path()), 1 << 20);
+    assert!(of_format_1().iter().all(|turn| history.offer(turn, false, Instant::now())));
+    history.close();
+    assert_eq!((outcomes(&history), history.bytes()), ([4, 0, 0], 0));
+    assert_eq!(store(&settings(folder.path()), &[]).trace(trace_id(0)).unwrap(), of_format_1());
+}
+
+/// The file was written by the first release, and is never to be written again.
+#[test]
+fn a_history_of_format_1_opens() {
+    let folder = tempdir().unwrap();
+    fs::copy("tests/data/history-format-1.db", folder.path().join("history.db")).unwrap();
+    let history = store(&Settings { max_age: Duration::MAX, ..settings(folder.path()) }, &[Script::new(1).0]);
+    assert_eq!(history.trace(trace_id(0)).unwrap(), of_format_1());
+    let list = history.list(&Filter::default()).unwrap().turns;
+    assert_eq!((list.len(), list[0].phases_ms[&Phase::Decode], list[0].tool_calls), (4, 20.0, 1));
+}
+
+#[test]
+fn a_history_from_a_later_release_is_left_alone() {
+    let folder = tempdir().unwrap();
+    let file = folder.path().join("history.db");
+    rusqlite::Connection::open(&file).unwrap().pragma_update(None, "user_version", 99).unwrap();
+    let before = fs::read(&file).unwrap();
+    let history = store(&settings(folder.path()), &varied(3, 1));
+    assert_eq!((outcomes(&history), fs::read(&file).unwrap()), ([0, 0, 3], before));
+    assert!(history.trace(trace_id(0)).unwrap_err().to_string().contains("later release"));
+}
+
+#[test]
+fn a_record_whose_steps_point_nowhere_is_refused() {
+    let turn = Script::new(0).tool("a", 1).with(|step| step.parent = Some(0)).0;
+    assert!(codec::decode(&codec::encode(&[turn])).is_err());
+}
+
+#[test]
+fn every_filter_lists_the_slowest_turns_that_match() {
+    let (folder, mut turns) = (tempdir().unwrap(), varied(2000, 5));
+    let history = store(&settings(folder.path()), &turns);
+    turns.sort_by_key(|turn| std::cmp::Reverse(turn.duration));
+    let (from, to) = ((START_MS + HOUR_MS / 2) as i64, (START_MS + 5 * HOUR_MS / 2) as i64);
+    for choice in 0..64 {
+        let given = |bit: u32| choice & (1 << bit) != 0;
+        let filter = Filter {
+            service: given(0).then(|| "bank".into()),
+            agent: given(1).then(|| "o'clerk %".into()),
+            status: given(2).then(|| "error".into()),
+            conversation: given(3).then(|| "chat-4".into()),
+            trace: given(4).then(|| trace_id(109)),
+            from: given(5).then_some(from),
+            to: given(5).then_some(to),
+        };
+        let matches = |turn: &&Turn| {
+            let conditions = [
+                turn.service == "bank",
+                turn.agent == "o'clerk %",
+                turn.status == TurnStatus::Error,
+                turn.conversation == "chat-4",
+                turn.trace_id == trace_id(109),
+                (from..=to).contains(&((turn.start_unix_nanos / 1_000_000) as i64)),
+            ];
+            conditions.into_iter().zip(0..).all(|(holds, bit)| holds || !given(bit))
+        };
+        let expected: Vec<_> =
+            turns.iter().filter(matches).take(LIST_LIMIT).map(|turn| turn.trace_id.to_string()).collect();
+        let listed: Vec<_> = history.list(&filter).unwrap().turns.into_iter().map(|turn| turn.trace_id).collect();
+        assert_eq!(listed, expected, "{filter:?}");
+    }
+}
+
+#[test]
+fn at_the_size_limit_the_slowest_the_failed_and_the_newest_remain() {
+    let (folder, turns) = (tempdir().unwrap(), varied(8000, 4));
+    let history = store(&Settings { max_size: ByteSize::mib(2), ..settings(folder.path()) }, &turns);
+    let is_kept = |turn: &Turn| !history.trace(turn.trace_id).unwrap().is_empty();
+    assert!((1 << 20..=2 << 20).contains(&metric(&history, "bytes").unwrap()));
+    assert!(!is_kept(&turns[0]));
+    assert!(turns.iter().filter(|turn| turn.status == TurnStatus::Error).chain(&turns[7900..]).all(is_kept));
+    assert!(turns.chunks(2000).map(|hour| hour.iter().max_by_key(|turn| turn.duration).unwrap()).all(is_kept));
+}
+
+#[test]
+fn a_lowered_size_limit_shrinks_the_file_even_if_every_turn_failed() {
+    let folder = tempdir().unwrap();
+    let failed = varied(3000, 1).into_iter().map(|turn| Turn { status: TurnStatus::Error, ..turn });
+    store(&settings(folder.path()), &failed.collect::<Vec<_>>()).close();
+    let history = store(&Settings { max_size: ByteSize::kib(256), ..settings(folder.path()) }, &[]);
+    assert!(metric(&history, "bytes").unwrap() <= 256 << 10);
+    assert!(!history.list(&Filter::default()).unwrap().turns.is_empty());
+}
+
+#[test]
+fn old_turns_are_removed_though_no_new_ones_come() {
+    let folder = tempdir().unwrap();
+    let history = store(&Settings { max_age: Duration::from_millis(50), ..settings(folder.path()) }, &varied(200, 1));
+    assert_eq!(outcomes(&history), [200, 0, 0]);
+    let is_empty = |_| {
+        thread::sleep(Duration::from_millis(20));
+        history.list(&Filter::default()).unwrap() == Default::default()
+    };
+    assert!((0..1500).any(is_empty));
+}
+
+#[test]
+fn a_folder_that_cannot_be_written_is_reported_and_used_once_it_can() {
+    let folder = tempdir().unwrap();
+    let obstacle = folder.path().join("in-the-way");
+    fs::write(&obstacle, "").unwrap();
+    let history = store(&settings(&obstacle.join("data")), &varied(2, 1));
+    assert_eq!((metric(&history, "up"), outcomes(&history)), (Some(0), [0, 0, 2]));
+
+    fs::remove_file(&obstacle).unwrap();
+    history.offer(&Script::new(5).0, false, Instant::now());
+    history.flush();
+    assert_eq!((metric(&history, "up"), outcomes(&history)), (Some(1), [1, 0, 2]));
+}
+
+#[test]
+fn every_turn_offered_has_one_outcome() {
+    let folder = tempdir().unwrap();
+    let history = History::open(&Settings { rate: NonZeroU32::MIN, ..settings(folder.path()) }, 1 << 16);
+    let now = Instant::now();
+    assert!(!history.offer(
+        &Script::new(0).tool("a", 1).with(|step| step.name = "a".repeat(1 << 16).into()).0,
+        false,
+        now
+    ));
+    let queued = varied(100, 1).iter().filter(|turn| history.offer(turn, false, now)).count() as u64;
+    history.flush();
+    assert!((24..50).contains(&queued));
+    assert_eq!(outcomes(&history), [queued, 100 - queued, 1]);
+}
+
+#[test]
+fn switched_off_it_touches_no_disk() {
+    let folder = tempdir().unwrap();
+    let history = History::open(&Settings { history: false, ..settings(&folder.path().join("data")) }, 1 << 20);
+    assert!(!history.offer(&Script::new(0).0, true, Instant::now()));
+    assert_eq!((history.trace(trace_id(0)).unwrap(), metric(&history, "up")), (vec![], None));
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+}

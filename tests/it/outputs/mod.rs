@@ -1,0 +1,6 @@
+//! The report, the history and the pages, given turns that are already analysed.
+
+mod history;
+mod report;
+mod sample;
+mod web;

@@ -1,0 +1,147 @@
+use std::{fs, path::PathBuf};
+
+use agent_latency_exporter::{
+    forward::client_builder,
+    id::SpanId,
+    net,
+    report::{self, Format},
+    turn::Turn,
+    web::{self, BaseUrl, FetchError},
+};
+use serde_json::Value;
+use tempfile::{TempDir, tempdir};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    history::{settings, store},
+    sample::{START_MS, Script, trace_id},
+};
+
+const TOKEN: &str = "open-sesame";
+
+struct Replica {
+    url: BaseUrl,
+    folder: TempDir,
+    stop: CancellationToken,
+    server: JoinHandle<()>,
+}
+
+impl Replica {
+    fn token_file(&self) -> PathBuf {
+        self.folder.path().join("token")
+    }
+}
+
+/// One exporter for each set of turns. Each needs a token and has them all, itself included, as peers by name.
+fn replicas(sets: &[&[Turn]]) -> Vec<Replica> {
+    let listeners: Vec<_> = sets.iter().map(|_| net::bind("localhost:0", "").unwrap()).collect();
+    let url =
+        |listeners: &net::Listeners| format!("http://localhost:{}", listeners.local_addr().port()).parse().unwrap();
+    let peers: Vec<BaseUrl> = listeners.iter().map(url).collect();
+    let start = |(listeners, turns): (net::Listeners, &&[Turn])| {
+        let (url, folder, stop) = (url(&listeners), tempdir().unwrap(), CancellationToken::new());
+        let token_file = folder.path().join("token");
+        fs::write(&token_file, format!("{TOKEN}\n")).unwrap();
+        let guard = net::Access { token_file: Some(token_file), ..Default::default() }.load("web.access").unwrap();
+        let web = web::Settings { peers: peers.clone(), ..Default::default() };
+        let router = web::router(&web, store(&settings(folder.path()), turns));
+        Replica { url, folder, server: tokio::spawn(net::serve(listeners, router, guard, stop.clone())), stop }
+    };
+    listeners.into_iter().zip(sets).map(start).collect()
+}
+
+fn turn(number: u64) -> Turn {
+    Script::new(number).call("plan", 100, 400).tool("search", 1000 * number).0
+}
+
+async fn get(url: String) -> (u16, String) {
+    let response = client_builder().no_proxy().build().unwrap().get(url).bearer_auth(TOKEN).send().await.unwrap();
+    (response.status().as_u16(), response.text().await.unwrap())
+}
+
+async fn listed(url: &BaseUrl, query: &str) -> Vec<String> {
+    let list: Value = serde_json::from_str(&get(format!("{url}api/v1/turns?{query}")).await.1).unwrap();
+    list["turns"].as_array().unwrap().iter().map(|turn| turn["trace_id"].as_str().unwrap().into()).collect()
+}
+
+#[tokio::test]
+async fn the_api_answers_with_the_json_of_the_report() {
+    let replicas = replicas(&[&[turn(1), turn(2)]]);
+    let mut expected = Vec::new();
+    report::write(Format::Json, &[turn(1)], &mut expected).unwrap();
+    let answer = get(format!("{}api/v1/traces/{}", replicas[0].url, trace_id(1))).await;
+    assert_eq!(answer, (200, String::from_utf8(expected).unwrap()));
+}
+
+#[tokio::test]
+async fn times_are_unix_milliseconds_or_dates_and_empty_filters_are_none() {
+    let later = Turn { start_unix_nanos: (START_MS + 60_000) * 1_000_000, ..turn(2) };
+    let replicas = replicas(&[&[turn(1), later]]);
+    for from in [&(START_MS + 1).to_string(), "2026-03-17T14:00:30Z", "2026-03-17T15:00:30%2B01:00", "2026-03-17T14:01"]
+    {
+        let query = format!("from={from}&to=&service=&agent=&status=&trace=&var-other=1");
+        assert_eq!(listed(&replicas[0].url, &query).await, [trace_id(2).to_string()], "{from}");
+    }
+}
+
+#[tokio::test]
+async fn a_bad_parameter_is_named() {
+    let replicas = replicas(&[&[]]);
+    for (path, name) in [("?from=soon", "from:"), ("?status=fine", "status:"), ("traces/xyz", "trace:")] {
+        let (status, page) = get(format!("{}{path}", replicas[0].url)).await;
+        assert!(status == 400 && page.contains(name), "{path}");
+    }
+}
+
+#[tokio::test]
+async fn a_missing_turn_gets_the_reasons_that_it_may_be_missing() {
+    let replicas = replicas(&[&[]]);
+    for path in ["traces", "api/v1/traces"] {
+        let (status, text) = get(format!("{}{path}/{}", replicas[0].url, trace_id(1))).await;
+        assert!(status == 404 && text.contains("may still be open") && text.contains("storage.max_age"), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn any_turn_of_a_long_session_can_be_opened() {
+    let session: Vec<_> = (1..=30).map(|number| Turn { trace_id: trace_id(0), ..turn(number) }).collect();
+    let replicas = replicas(&[&session]);
+    let (_, page) = get(format!("{}traces/{}?turn={}", replicas[0].url, trace_id(0), SpanId(2))).await;
+    assert!(page.contains("1,000 ms of 1,500 ms") && page.contains("29 other turns"));
+}
+
+#[tokio::test]
+async fn every_replica_shows_every_turn_once() {
+    let replicas = replicas(&[&[turn(1)], &[turn(2)], &[]]);
+    for replica in &replicas {
+        assert_eq!(listed(&replica.url, "").await, [2, 1].map(|number| trace_id(number).to_string()));
+        assert_eq!(web::fetch(&replica.url, trace_id(1), Some(&replica.token_file())).await.unwrap(), [turn(1)]);
+        assert_eq!(get(format!("{}traces/{}", replica.url, trace_id(2))).await.0, 200);
+        assert_eq!(get(format!("{}traces/{}", replica.url, trace_id(3))).await.0, 404);
+    }
+}
+
+#[tokio::test]
+async fn a_replica_that_does_not_answer_is_named_and_the_others_still_do() {
+    let mut replicas = replicas(&[&[], &[turn(1)], &[turn(2)]]);
+    let last = replicas.pop().unwrap();
+    last.stop.cancel();
+    last.server.await.unwrap();
+    let url = &replicas[0].url;
+    assert_eq!(get(format!("{url}traces/{}", trace_id(1))).await.0, 200);
+    let (status, page) = get(format!("{url}traces/{}", trace_id(2))).await;
+    assert!(status == 503 && page.contains("could not be asked"), "{status}");
+    assert!(get(url.to_string()).await.1.contains("could not be asked"));
+}
+
+#[tokio::test]
+async fn fetching_says_what_went_wrong() {
+    let replicas = replicas(&[&[turn(1)]]);
+    let (url, token) = (&replicas[0].url, replicas[0].token_file());
+    assert!(matches!(web::fetch(url, trace_id(1), None).await, Err(FetchError::Unauthorized)));
+    assert!(matches!(web::fetch(url, trace_id(2), Some(&token)).await, Err(FetchError::Absent { .. })));
+    for bad in ["localhost:4319", "ftp://host", "http://user:secret@host", "http://host/?a=b"] {
+        assert!(bad.parse::<BaseUrl>().is_err(), "{bad}");
+    }
+}
