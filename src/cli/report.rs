@@ -1,6 +1,6 @@
 //! `report`.
 
-use std::{io, path::PathBuf};
+use std::{collections::BTreeSet, io, path::PathBuf};
 
 use super::Failure;
 use crate::{
@@ -9,6 +9,7 @@ use crate::{
     pipeline::Offline,
     report::{self, Format},
     turn::Turn,
+    web::{self, BaseUrl},
 };
 
 #[derive(clap::Args)]
@@ -18,12 +19,39 @@ pub struct Options {
     /// A TOML file of settings, for its prices and rules
     #[arg(long = "config.file", value_name = "FILE")]
     config_file: Option<PathBuf>,
-    /// Trace files, or - for standard input. One trace may be spread over several
-    #[arg(value_name = "FILE", required = true)]
+    /// Read from the history of the exporter at this web address, such as http://localhost:4319
+    #[arg(long, value_name = "URL", conflicts_with = "config_file")]
+    exporter: Option<BaseUrl>,
+    /// A file that holds the exporter's token
+    #[arg(long, value_name = "FILE", requires = "exporter")]
+    token_file: Option<PathBuf>,
+    /// Trace files, or - for standard input. One trace may be spread over several. With --exporter, trace ids
+    #[arg(value_name = "FILE|TRACE_ID", required = true)]
     files: Vec<PathBuf>,
 }
 
 pub fn run(options: &Options) -> Result<(), Failure> {
+    match &options.exporter {
+        Some(url) => from_exporter(url, options),
+        None => from_files(options),
+    }
+}
+
+fn from_exporter(url: &BaseUrl, options: &Options) -> Result<(), Failure> {
+    let ids = options
+        .files
+        .iter()
+        .map(|id| id.to_string_lossy().parse().map_err(|cause| format!("{}: with --exporter, {cause}", id.display())));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut turns = Vec::new();
+    for id in ids.collect::<Result<BTreeSet<_>, _>>()? {
+        let fetched = runtime.block_on(web::fetch(url, id, options.token_file.as_deref()));
+        turns.extend(fetched.map_err(|cause| format!("{url}: {cause}"))?);
+    }
+    Ok(write(options.format, &turns)?)
+}
+
+fn from_files(options: &Options) -> Result<(), Failure> {
     let config = config::load(Config::default(), &Flags { file: options.config_file.clone(), ..Flags::default() })?;
     let reader = config.reader();
     let mut offline = Offline::new(&config, &reader);

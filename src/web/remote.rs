@@ -74,8 +74,8 @@ pub enum FetchError {
     Refused(StatusCode),
     #[error("the answer is not from an exporter of this kind")]
     Unreadable,
-    #[error("trace {trace_id} is not in the history: {url}traces/{trace_id} says why that may be")]
-    Absent { trace_id: TraceId, url: String },
+    #[error("trace {0} is not in the history; the page traces/{0} says why that may be")]
+    Absent(TraceId),
 }
 
 impl From<reqwest::Error> for FetchError {
@@ -100,7 +100,7 @@ pub async fn fetch(url: &BaseUrl, trace_id: TraceId, token_file: Option<&Path>) 
         request = request.bearer_auth(tokens.split_whitespace().next().unwrap_or_default());
     }
     let turns = codec::decode(&body(request).await?)?;
-    if turns.is_empty() { Err(FetchError::Absent { trace_id, url: url.to_string() }) } else { Ok(turns) }
+    if turns.is_empty() { Err(FetchError::Absent(trace_id)) } else { Ok(turns) }
 }
 
 pub(super) fn stored_path(trace_id: TraceId) -> String {

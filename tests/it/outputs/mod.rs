@@ -1,5 +1,6 @@
 //! The report, the history and the pages, given turns that are already analysed.
 
+mod binary;
 mod history;
 mod report;
 mod sample;

@@ -140,7 +140,7 @@ async fn fetching_says_what_went_wrong() {
     let replicas = replicas(&[&[turn(1)]]);
     let (url, token) = (&replicas[0].url, replicas[0].token_file());
     assert!(matches!(web::fetch(url, trace_id(1), None).await, Err(FetchError::Unauthorized)));
-    assert!(matches!(web::fetch(url, trace_id(2), Some(&token)).await, Err(FetchError::Absent { .. })));
+    assert!(matches!(web::fetch(url, trace_id(2), Some(&token)).await, Err(FetchError::Absent(_))));
     for bad in ["localhost:4319", "ftp://host", "http://user:secret@host", "http://host/?a=b"] {
         assert!(bad.parse::<BaseUrl>().is_err(), "{bad}");
     }
