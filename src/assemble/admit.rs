@@ -3,17 +3,10 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{
-    Assembler, Held, Kept,
-    calls::Sighting,
-    load,
-    shard::{Entry, Shard, Stage, TRACE_BYTES},
+    Assembler, Held, load,
+    shard::{Stage, TRACE_BYTES},
 };
-use crate::{
-    dialect::Batch,
-    id::{SpanId, TraceId},
-    trace::{Call, Record, Role},
-    turn::Nanos,
-};
+use crate::{dialect::Batch, id::TraceId, turn::Nanos};
 
 /// What a trace's copy of its resource's facts is taken to need, before it has been made.
 const RESOURCE_BYTES: usize = 64;
@@ -56,7 +49,7 @@ impl Assembler {
                     shard.update(id, |entry| {
                         entry.kept.trace.extend(&batch.spans, records.clone());
                         entry.kept.open_spans += keys.len() as u32;
-                        reopen(entry, now);
+                        entry.reopen(now);
                         for &key in keys.iter().filter(|_| held_bytes > 0) {
                             if let Ok(at) = held.binary_search_by_key(&(key as u32), |(at, _)| *at) {
                                 let span =
@@ -66,21 +59,14 @@ impl Assembler {
                             }
                         }
                     });
-                    check_later_if_lone(shard, id, records, now);
+                    shard.check_later_if_lone(id, records, now);
                 }
             });
         }
         held.clear();
         self.settling.fetch_sub(needed as isize, Relaxed);
 
-        let calls = batch.spans.records.iter().zip(&batch.trace_ids).filter(|(record, _)| record.role == Role::Model);
-        let sighting = |(record, &trace): (&Record, _)| Sighting {
-            call: Call::of(&batch.spans, record),
-            trace,
-            span: record.id,
-            arrived: now,
-        };
-        self.calls.lock().add(calls.map(sighting), now - self.settle - self.settle);
+        self.calls.lock().add(&batch.spans, batch.trace_ids.iter().copied(), now, now - self.settle - self.settle);
         self.forget_for_room();
         Ok(())
     }
@@ -102,7 +88,7 @@ impl Assembler {
     }
 
     /// Forgets the traces that closed first, a few from each shard in turn, until everything fits.
-    fn forget_for_room(&self) {
+    pub(super) fn forget_for_room(&self) {
         let mut forgot = true;
         while forgot && self.open_bytes() + load(&self.remembered) > self.limit {
             forgot = false;
@@ -116,49 +102,5 @@ impl Assembler {
                 });
             }
         }
-    }
-
-    /// Hands over every trace, open or remembered, to be saved.
-    pub fn save<E>(&self, mut each: impl FnMut(TraceId, &Kept) -> Result<(), E>) -> Result<(), E> {
-        self.shards
-            .iter()
-            .try_for_each(|shard| shard.lock().traces.iter().try_for_each(|(&id, entry)| each(id, &entry.kept)))
-    }
-
-    /// Takes back a saved trace. Its open spans count as received, so that this process's account adds up too.
-    pub fn resume(&self, id: TraceId, kept: Kept, now: Nanos) {
-        let now = self.tick(now);
-        let open = kept.trace.records.iter().filter(|_| kept.open_spans > 0);
-        let sighting = |record: &Record| Sighting {
-            call: Call::of(&kept.trace, record),
-            trace: id,
-            span: record.id,
-            arrived: now,
-        };
-        self.calls.lock().add(open.clone().filter(|record| record.role == Role::Model).map(sighting), Nanos::ZERO);
-        self.change(self.shard(self.hash(id)), |shard| check_later_if_lone(shard, id, open, now));
-        self.change(self.shard(self.hash(id)), |shard| {
-            shard.counts.received += u64::from(kept.open_spans);
-            shard.update(id, |entry| {
-                (entry.kept, entry.since) = (kept, now);
-                if entry.kept.open_spans > 0 {
-                    reopen(entry, now);
-                }
-            });
-        });
-        self.forget_for_room();
-    }
-}
-
-fn reopen(entry: &mut Entry, now: Nanos) {
-    if entry.stage == Stage::Closed {
-        entry.opened = now;
-    }
-    (entry.stage, entry.since) = (Stage::Settling, now);
-}
-
-fn check_later_if_lone<'a>(shard: &mut Shard, id: TraceId, mut records: impl Iterator<Item = &'a Record>, now: Nanos) {
-    if records.any(|record| record.role == Role::Model && record.parent == SpanId::NONE) {
-        shard.enqueue(Stage::Lone, now, id);
     }
 }

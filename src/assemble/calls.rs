@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use crate::{
     id::{SpanId, TraceId},
-    trace::Call,
+    trace::{Call, Role, Trace},
     turn::Nanos,
 };
 
@@ -41,16 +41,16 @@ impl Calls {
         Self { log: VecDeque::new(), expired: 0, indexed: 0, index: BTreeSet::new(), capacity }
     }
 
-    /// Adds sightings, and drops those that arrived before `oldest` or no longer fit.
-    pub fn add(&mut self, sightings: impl Iterator<Item = Sighting>, oldest: Nanos) {
-        for sighting in sightings {
+    /// Adds the model calls among `spans`, and drops those that arrived before `oldest` or no longer fit.
+    pub fn add(&mut self, spans: &Trace, traces: impl Iterator<Item = TraceId>, arrived: Nanos, oldest: Nanos) {
+        for (record, trace) in spans.records.iter().zip(traces).filter(|(record, _)| record.role == Role::Model) {
             while self.log.len() >= self.capacity || self.log.front().is_some_and(|first| first.arrived < oldest) {
                 if let Some(first) = self.log.pop_front().filter(|_| self.expired < self.indexed) {
                     self.index.remove(&(first.call.usage, first.call.end, self.expired));
                 }
                 self.expired += 1;
             }
-            self.log.push_back(sighting);
+            self.log.push_back(Sighting { call: Call::of(spans, record), trace, span: record.id, arrived });
         }
     }
 

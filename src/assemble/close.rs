@@ -6,8 +6,8 @@ use super::{
 };
 use crate::{
     analysis::{Analyser, Doubts, Forest, Outcomes, Rooting},
-    id::{SpanId, TraceId},
-    trace::{Call, Fact, Flags, Record, Role, Trace, digest},
+    id::TraceId,
+    trace::{Fact, Flags, Record, Trace, digest},
     turn::{Nanos, Standing, Turn},
 };
 
@@ -21,6 +21,8 @@ const END_OF_TIME: Nanos = Nanos(u64::MAX);
 pub struct Closed {
     pub turns: Vec<Turn>,
     pub held: Vec<Held>,
+    /// The last run put these turns in the history.
+    pub is_stored: bool,
 }
 
 /// Closes an assembler's traces, and hands each result to `out` before the counts show the trace as closed.
@@ -162,48 +164,28 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
     fn close(&mut self, id: TraceId, entry: &mut Entry, has_news: bool, cut_short: bool, now: Nanos) -> Outcomes {
         let kept = &mut entry.kept;
         let mut outcomes = Outcomes::default();
+        let is_first = kept.incomplete_at == 0
+            && kept
+                .trace
+                .records
+                .iter()
+                .all(|record| !record.flags.contains(Flags::SEEN) || record.flags.contains(Flags::BORROWED));
         if has_news {
-            let doubts =
-                Doubts { cut_short, blind: self.blind, forgotten_at: entry.has_hole.then_some(kept.incomplete_at) };
+            let doubts = Doubts {
+                cut_short,
+                blind: self.blind,
+                forgotten_at: (kept.incomplete_at != 0).then_some(kept.incomplete_at),
+            };
             self.analyser.analyse(id, &mut kept.trace, &mut self.forest, doubts, &mut outcomes, &mut self.closed.turns);
         }
         outcomes.duplicate += u64::from(std::mem::take(&mut kept.open_spans)) - outcomes.total();
         for turn in self.closed.turns.iter().filter(|turn| turn.standing == Standing::Turn && !turn.is_complete()) {
             kept.incomplete_at = kept.incomplete_at.max(turn.start_unix_nanos + turn.duration.0);
         }
+        entry.is_recountable = is_first && !self.closed.turns.is_empty();
+        self.closed.is_stored = std::mem::take(&mut kept.is_stored);
         self.closed.held = std::mem::take(&mut entry.held);
         (entry.stage, entry.since, entry.held_bytes) = (Stage::Closed, now, 0);
         outcomes
-    }
-}
-
-impl Assembler {
-    /// Where a trace's parentless model call is also in another trace, that one gets its facts and counts it.
-    fn give_away_copies(&self, id: TraceId) {
-        let own = self.shard(self.hash(id));
-        let mut calls = Trace::default();
-        if let Some(entry) = own.lock().traces.get(&id) {
-            let is_new_call =
-                |record: &&Record| record.role == Role::Model && !record.flags.intersects(Flags::SEEN | Flags::COUNTED);
-            calls.extend(&entry.kept.trace, entry.kept.trace.records.iter().filter(is_new_call));
-        }
-        calls.deduplicate();
-        let mut given = Vec::new();
-        for record in &calls.records {
-            let Some(host) = self.calls.lock().yield_to_copy(id, &Call::of(&calls, record)) else { continue };
-            given.push(record.id);
-            let flags = record.flags | Flags::BORROWED | Flags::SEEN;
-            let copy = Record { id: SpanId(record.id.0 ^ digest(&id.0)), parent: host.span, flags, ..*record };
-            self.change(self.shard(self.hash(host.trace)), |shard| {
-                if shard.traces.get(&host.trace).is_some_and(|entry| entry.stage != Stage::Closed) {
-                    shard.update(host.trace, |entry| entry.kept.trace.extend(&calls, [&copy].into_iter()));
-                }
-            });
-        }
-        if let Some(entry) = own.lock().traces.get_mut(&id) {
-            for record in entry.kept.trace.records.iter_mut().filter(|record| given.binary_search(&record.id).is_ok()) {
-                record.flags |= Flags::COUNTED;
-            }
-        }
     }
 }

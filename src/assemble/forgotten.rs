@@ -4,14 +4,14 @@
 
 use hashbrown::HashMap;
 
-use crate::{id::TraceId, trace::digest};
+use crate::id::TraceId;
 
 /// An entry with its control byte, in a table at its emptiest.
-const ENTRY_BYTES: usize = 40;
+const ENTRY_BYTES: usize = 58;
 
 /// Two generations: when the newer is full, the older goes.
 pub struct Forgotten {
-    generations: [HashMap<u64, u64, ahash::RandomState>; 2],
+    generations: [HashMap<TraceId, u64, ahash::RandomState>; 2],
     capacity: usize,
 }
 
@@ -26,11 +26,15 @@ impl Forgotten {
             self.generations.swap(0, 1);
             self.generations[0].clear();
         }
-        self.generations[0].insert(digest(&id.0), time);
+        self.generations[0].insert(id, time);
     }
 
     pub fn get(&self, id: TraceId) -> Option<u64> {
-        self.generations.iter().filter(|times| !times.is_empty()).find_map(|times| times.get(&digest(&id.0)).copied())
+        self.generations.iter().filter(|times| !times.is_empty()).find_map(|times| times.get(&id).copied())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (TraceId, u64)> {
+        self.generations.iter().rev().flatten().map(|(&id, &time)| (id, time))
     }
 
     pub fn bytes(&self) -> usize {

@@ -6,8 +6,10 @@
 mod admit;
 mod calls;
 mod close;
+mod copies;
 mod counts;
 mod forgotten;
+mod restart;
 mod shard;
 
 use std::{

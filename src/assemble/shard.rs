@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Counts, forgotten::Forgotten};
 use crate::{
     id::{SpanId, TraceId},
-    trace::{Flags, LATEST_TIME, Trace},
+    trace::{Flags, LATEST_TIME, Record, Role, Trace},
     turn::Nanos,
 };
 
@@ -46,16 +46,28 @@ impl Held {
 }
 
 /// The part of a trace's entry that outlasts a restart.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Kept {
     pub trace: Trace,
     /// Spans received since it last closed, resent ones included.
     pub open_spans: u32,
     /// A Unix time at which a turn that has been counted as incomplete was under way, or zero.
     pub incomplete_at: u64,
+    /// Its turns are to be counted again, but are in the history already.
+    pub is_stored: bool,
 }
 
 impl Kept {
+    /// Undoes its one closing.
+    pub(super) fn uncount(&mut self) {
+        self.open_spans = 0;
+        for record in self.trace.records.iter_mut().filter(|record| !record.flags.contains(Flags::BORROWED)) {
+            record.flags -= Flags::SEEN | Flags::COUNTED | Flags::IN_TURN | Flags::WAS_ROOT;
+            self.open_spans += 1;
+        }
+        (self.incomplete_at, self.is_stored) = (0, true);
+    }
+
     /// Whether what was read from a disk holds to what the analysis relies on.
     pub fn is_sound(&self) -> bool {
         let records = &self.trace.records;
@@ -73,13 +85,20 @@ pub struct Entry {
     pub since: Nanos,
     pub opened: Nanos,
     pub stage: Stage,
-    /// It has been forgotten before, so the spans from before `incomplete_at` are gone.
-    pub has_hole: bool,
+    /// It has closed once, and that gave turns.
+    pub is_recountable: bool,
 }
 
 impl Entry {
     pub fn bytes(&self) -> usize {
         TRACE_BYTES + self.kept.trace.heap_bytes() + self.held_bytes as usize
+    }
+
+    pub fn reopen(&mut self, now: Nanos) {
+        if self.stage == Stage::Closed {
+            self.opened = now;
+        }
+        (self.stage, self.since) = (Stage::Settling, now);
     }
 
     fn is_at(&self, stage: Stage, since: Nanos) -> bool {
@@ -116,8 +135,7 @@ impl Shard {
         let mut is_new = false;
         let entry = self.traces.entry(id).or_insert_with(|| {
             is_new = true;
-            let forgotten = self.forgotten.get(id);
-            let kept = Kept { incomplete_at: forgotten.unwrap_or(0), ..Kept::default() };
+            let kept = Kept { incomplete_at: self.forgotten.get(id).unwrap_or(0), ..Kept::default() };
             let (since, opened) = Default::default();
             Box::new(Entry {
                 kept,
@@ -126,7 +144,7 @@ impl Shard {
                 since,
                 opened,
                 stage: Stage::Closed,
-                has_hole: forgotten.is_some(),
+                is_recountable: false,
             })
         });
         let before = Standing::of(entry);
@@ -157,7 +175,13 @@ impl Shard {
         }
     }
 
-    pub fn enqueue(&mut self, stage: Stage, since: Nanos, id: TraceId) {
+    pub fn check_later_if_lone<'a>(&mut self, id: TraceId, mut records: impl Iterator<Item = &'a Record>, now: Nanos) {
+        if records.any(|record| record.role == Role::Model && record.parent == SpanId::NONE) {
+            self.enqueue(Stage::Lone, now, id);
+        }
+    }
+
+    fn enqueue(&mut self, stage: Stage, since: Nanos, id: TraceId) {
         let queue = &mut self.queues[stage as usize];
         queue.push_back((since, id));
         // Left-behind places would otherwise pile up for as long as the stage's wait.

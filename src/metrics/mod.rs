@@ -17,7 +17,6 @@ mod label;
 mod layout;
 mod names;
 mod observe;
-mod plausible;
 #[cfg(target_os = "linux")]
 mod process;
 mod room;
@@ -56,6 +55,7 @@ pub struct Metrics {
     store: Mutex<Store>,
     layout: Arc<Layout>,
     started: Instant,
+    scraped_until: Mutex<Option<Instant>>,
 }
 
 /// Why history should keep a turn before others.
@@ -81,12 +81,16 @@ impl Metrics {
     pub fn new(settings: &Settings, extra_label_names: &[String], budget_bytes: usize) -> Self {
         let layout = Arc::new(Layout::new(settings, extra_label_names));
         let store = Mutex::new(Store::new(settings, Arc::clone(&layout), budget_bytes));
-        Self { store, layout, started: Instant::now() }
+        Self { store, layout, started: Instant::now(), scraped_until: Mutex::default() }
     }
 
     pub fn record(&self, turn: &Turn, now: Instant) -> Noted {
-        let (turn, now) = (plausible::cleaned(turn), now.saturating_duration_since(self.started));
-        self.store.lock().record(&turn, now)
+        self.store.lock().record(turn, now.saturating_duration_since(self.started))
+    }
+
+    /// No scraper has seen a turn recorded after this. `None` if no scraper has come.
+    pub fn scraped_until(&self) -> Option<Instant> {
+        *self.scraped_until.lock()
     }
 
     /// The memory held, counting each histogram at the most that it can grow to.
@@ -104,6 +108,9 @@ impl Metrics {
         out: &mut dyn io::Write,
     ) -> fmt::Result {
         let snapshot = self.snapshot(reader, now);
+        if reader != Reader::Person {
+            *self.scraped_until.lock() = Some(Instant::now());
+        }
         format.encode(snapshot, [own, &self.health()], out)
     }
 

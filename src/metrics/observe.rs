@@ -6,7 +6,6 @@ use super::{
     family::Family,
     finder::{Finder, Memo},
     label::Choices,
-    plausible::is_timed,
 };
 use crate::turn::{Gap, Nanos, Phase, Standing, Step, StepType, Turn};
 
@@ -17,11 +16,16 @@ pub fn turn(to: &mut Finder, turn: &Turn, slow: bool, memos: &mut Vec<Memo>) {
     for step in &turn.steps {
         let memo = to.memo([&turn.version, &step.name, &step.model, &step.provider]);
         memos.push(memo);
-        step_outcome(to, memo, step, turn.is_complete());
-        if is_timed(step) {
-            step_times(to, memo, step);
+        if turn.is_complete() {
+            let choices = Choices::of(step.step_type);
+            to.count(Family::StepCriticalPath, memo, choices, step.critical_path.seconds());
+            to.count(Family::StepSaving, memo, choices, step.saving.seconds());
         }
-        step_usage(to, memo, step);
+        if !step.counted {
+            step_outcome(to, memo, step);
+            step_times(to, memo, step);
+            step_usage(to, memo, step);
+        }
     }
     if turn.standing != Standing::Turn {
         return;
@@ -91,14 +95,10 @@ fn occurrence(to: &mut Finder, memo: Memo, choices: Choices, time: Nanos) {
     to.spread(Family::PhaseWindow, memo, choices, time.seconds());
 }
 
-fn step_outcome(to: &mut Finder, memo: Memo, step: &Step, has_path: bool) {
+fn step_outcome(to: &mut Finder, memo: Memo, step: &Step) {
     let choices = Choices::of(step.step_type);
     to.count(Family::Steps, memo, choices.and(step.status), 1.0);
     to.count(Family::StepRetries, memo, choices, step.retries.into());
-    if has_path {
-        to.count(Family::StepCriticalPath, memo, choices, step.critical_path.seconds());
-        to.count(Family::StepSaving, memo, choices, step.saving.seconds());
-    }
     if step.is_answered_call() {
         to.count(Family::ModelCalls, memo, Choices::of(step.split.is_some()), 1.0);
     }

@@ -9,7 +9,7 @@ use super::{
     exemplar::{self, Ration},
     finder::{Finder, Memo},
     layout::Layout,
-    observe, plausible,
+    observe,
     room::{Claim, Room, Size},
     roster::Roster,
     scrapers::Scrapers,
@@ -63,7 +63,7 @@ impl Store {
 
     pub fn record(&mut self, turn: &Turn, now: Duration) -> Noted {
         self.sweep_if_due(now);
-        self.batch.weight = plausible::weight(turn);
+        self.batch.weight = turn.weight;
         let own = self.roster.find(turn, &mut self.room, &mut self.batch.overflowed);
         let noted = own.and_then(|at| self.record_in(at, turn, Claim::Other, now)).unwrap_or_else(|| {
             self.batch.clear();

@@ -86,7 +86,7 @@ pub fn run(pipeline: &Pipeline, analyser: Analyser, blind: (u64, u64), saved: &S
             pipeline.room.notify_waiters();
         }
     }
-    match saved.save(assembler) {
+    match saved.save(assembler, pipeline.metrics.scraped_until().map(|time| pipeline.since_start(time))) {
         // They hold prompts, which are never written to disk, so they go on without their figures.
         Ok(()) => closer.release_held(),
         Err(error) => {
@@ -100,7 +100,9 @@ fn deliver(pipeline: &Pipeline, closed: &mut Closed) {
     let now = Instant::now();
     for turn in &closed.turns {
         let noted = pipeline.metrics.record(turn, now);
-        pipeline.history.offer(turn, noted.slow || noted.exemplar, now);
+        if !closed.is_stored {
+            pipeline.history.offer(turn, noted.slow || noted.exemplar, now);
+        }
     }
     let Some(forwarder) = &pipeline.forwarder else { return };
     closed.turns.sort_by_key(|turn| turn.root);

@@ -89,6 +89,10 @@ impl Pipeline {
     }
 
     fn now(&self) -> Nanos {
-        Nanos(self.started.elapsed().as_nanos() as u64)
+        self.since_start(Instant::now())
+    }
+
+    fn since_start(&self, time: Instant) -> Nanos {
+        Nanos(time.saturating_duration_since(self.started).as_nanos() as u64)
     }
 }

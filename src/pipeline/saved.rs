@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use crate::{
     assemble::{Assembler, Kept},
     id::TraceId,
+    turn::Nanos,
 };
 
 const NAME: &str = "open-traces";
@@ -52,7 +53,7 @@ impl Saved {
         };
         let saved = Self { path, blind };
         // If the traces stayed, a start after a crash would count them again.
-        if let Err(error) = saved.write(None) {
+        if let Err(error) = saved.write(false, |_| Ok(())) {
             let removed = fs::remove_file(&saved.path).is_ok();
             tracing::warn!(%error, path = ?saved.path, removed, "open traces will not outlast a restart");
         }
@@ -63,20 +64,18 @@ impl Saved {
         self.blind
     }
 
-    pub fn save(&self, assembler: &Assembler) -> io::Result<()> {
-        self.write(Some(assembler))
+    pub fn save(&self, assembler: &Assembler, scraped_until: Option<Nanos>) -> io::Result<()> {
+        self.write(true, |out| assembler.save(scraped_until, |id, kept| write_frame(out, &(id, kept))))
     }
 
-    fn write(&self, assembler: Option<&Assembler>) -> io::Result<()> {
+    fn write(&self, stopped: bool, traces: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> io::Result<()> {
         fs::create_dir_all(self.path.parent().unwrap_or(Path::new(".")))?;
         let partial = self.path.with_extension("partial");
         let mut out = BufWriter::new(File::create(&partial)?);
         out.write_all(SIGNATURE)?;
         out.write_all(&[VERSION])?;
-        write_frame(&mut out, &Header { blind: self.blind, stopped: assembler.is_some() })?;
-        if let Some(assembler) = assembler {
-            assembler.save(|id, kept| write_frame(&mut out, &(id, kept)))?;
-        }
+        write_frame(&mut out, &Header { blind: self.blind, stopped })?;
+        traces(&mut out)?;
         out.into_inner()?.sync_all()?;
         fs::rename(partial, &self.path)
     }

@@ -55,6 +55,24 @@ async fn a_turn_under_way_outlasts_a_clean_restart_and_counts_once() {
 }
 
 #[tokio::test]
+async fn a_turn_that_closed_after_the_last_scrape_is_counted_by_the_next_run() {
+    let storage = tempfile::tempdir().unwrap();
+    let before = Exporter::start(storage.path(), &[]);
+    before.post(request(&[agent(1, 0, "seen", 0, 1000).trace(2)])).await;
+    before.settled().await;
+    before.scrape_as_prometheus().await;
+    before.post(request(&[&first_half(0)[..], &second_half(0)].concat())).await;
+    before.settled().await;
+    before.terminate();
+
+    let after = Exporter::start(storage.path(), &[]);
+    assert_one_whole_turn(&after).await;
+    after.terminate();
+    let stored = Exporter::start(storage.path(), &[]).trace("1").await;
+    assert_eq!(stored["turns"].as_array().unwrap().len(), 1);
+}
+
+#[tokio::test]
 async fn a_turn_under_way_at_a_crash_is_incomplete() {
     let storage = tempfile::tempdir().unwrap();
     let before = Exporter::start(storage.path(), &[]);
@@ -142,4 +160,18 @@ async fn a_malformed_span_and_a_huge_one_leave_their_batch_whole() {
     exporter.post(request(&[&[call, tool(0, 1, "no id", 0, 1)][..], &second_half(0)].concat())).await;
     assert_one_whole_turn(&exporter).await;
     assert_eq!(exporter.scrape().await.sum("agent_exporter_spans_total", "outcome=invalid"), 1.0);
+}
+
+#[tokio::test]
+async fn absurd_values_reach_no_counter() {
+    let storage = tempfile::tempdir().unwrap();
+    let exporter = Exporter::start(storage.path(), &[]);
+    let greedy = chat(4, 1, 0, 0).tokens(i64::MAX, 1 << 40).with("cost_usd", f64::NAN).with("retry_count", 1e18);
+    let endless = agent(1, 0, "a", 0, 1 << 42).trace(2);
+    exporter.post(request(&[&first_half(0)[..], &second_half(0), &[greedy, endless]].concat())).await;
+    let scrape = exporter.settled().await;
+    assert_eq!(scrape.sum("agent_turns_total", "status=incomplete"), 1.0);
+    assert_eq!(scrape.sum("agent_turn_duration_seconds_sum", ""), 60.0);
+    assert_eq!((scrape.sum("agent_tokens_total", ""), scrape.sum("agent_step_retries_total", "")), (1100.0, 0.0));
+    assert!(!scrape.0.contains("NaN") && !scrape.0.contains("agent_cost_usd_total{"));
 }

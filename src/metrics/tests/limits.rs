@@ -5,7 +5,7 @@ use strum::VariantArray;
 use super::{Exporter, turns::*};
 use crate::{
     metrics::{Format, Metrics, Reader, Settings},
-    turn::{Cost, Nanos, Phase, Step, StepStatus, StepType, Turn, TurnStatus},
+    turn::{Nanos, Phase, Step, StepStatus, StepType, Turn, TurnStatus},
 };
 
 fn of(service: &str, agent: &str, turn: Turn) -> Turn {
@@ -155,21 +155,4 @@ fn idle_series_expire_after_two_days_and_free_their_names() {
     exporter.wait(50 * 3600);
     assert_eq!(exporter.look().sum("agent_exporter_series"), Some(0.0));
     assert_eq!(exporter.metrics.bytes(), 0);
-}
-
-#[test]
-fn absurd_values_count_as_unknown() {
-    let exporter = Exporter::new();
-    let mut greedy = priced(call("plan", "m", 500, 500));
-    greedy.tokens.input = Some(u32::MAX);
-    let costly = Step { cost: Some(Cost { input: f64::NAN, output: 1.0 }), ..call("plan", "m", 500, 500) };
-    exporter.record(&Turn { weight: f64::NAN, ..serial([greedy, costly]) });
-    exporter.record(&lasting(Nanos(u64::MAX)));
-    let seen = exporter.look();
-    assert_eq!(seen.by("agent_turns_total", "status"), BTreeMap::from([("incomplete", 1.0), ("ok", 1.0)]));
-    assert_eq!(seen.sum("agent_steps_total"), Some(3.0));
-    assert_eq!(seen.sum("agent_step_duration_seconds"), Some(2.0));
-    assert_eq!(seen.sum("agent_turn_duration_seconds"), Some(2.0));
-    assert_eq!(seen.sum("agent_tokens_total"), Some(1100.0));
-    assert_eq!(seen.sum("agent_cost_usd_total"), None);
 }

@@ -82,6 +82,12 @@ impl Exporter {
         response.error_for_status().ok()?.text().await.ok()
     }
 
+    pub async fn scrape_as_prometheus(&self) {
+        let request =
+            self.client.get(format!("{}/metrics", self.web)).header("x-prometheus-scrape-timeout-seconds", "10");
+        request.send().await.unwrap().error_for_status().unwrap();
+    }
+
     pub async fn scrape(&self) -> Scrape {
         Scrape(self.get("/metrics").await.unwrap())
     }

@@ -1,0 +1,38 @@
+//! A model call that is a trace of its own, and also part of a turn.
+
+use super::{Assembler, shard::Stage};
+use crate::{
+    id::{SpanId, TraceId},
+    trace::{Call, Flags, Record, Role, Trace, digest},
+};
+
+impl Assembler {
+    /// Where a trace's parentless model call is also in another trace, that one gets its facts and counts it.
+    pub(super) fn give_away_copies(&self, id: TraceId) {
+        let own = self.shard(self.hash(id));
+        let mut calls = Trace::default();
+        if let Some(entry) = own.lock().traces.get(&id) {
+            let is_new_call =
+                |record: &&Record| record.role == Role::Model && !record.flags.intersects(Flags::SEEN | Flags::COUNTED);
+            calls.extend(&entry.kept.trace, entry.kept.trace.records.iter().filter(is_new_call));
+        }
+        calls.deduplicate();
+        let mut given = Vec::new();
+        for record in &calls.records {
+            let Some(host) = self.calls.lock().yield_to_copy(id, &Call::of(&calls, record)) else { continue };
+            given.push(record.id);
+            let flags = record.flags | Flags::BORROWED | Flags::SEEN;
+            let copy = Record { id: SpanId(record.id.0 ^ digest(&id.0)), parent: host.span, flags, ..*record };
+            self.change(self.shard(self.hash(host.trace)), |shard| {
+                if shard.traces.get(&host.trace).is_some_and(|entry| entry.stage != Stage::Closed) {
+                    shard.update(host.trace, |entry| entry.kept.trace.extend(&calls, [&copy].into_iter()));
+                }
+            });
+        }
+        if let Some(entry) = own.lock().traces.get_mut(&id) {
+            for record in entry.kept.trace.records.iter_mut().filter(|record| given.binary_search(&record.id).is_ok()) {
+                record.flags |= Flags::COUNTED;
+            }
+        }
+    }
+}
