@@ -8,6 +8,8 @@ mod json;
 mod outbox;
 mod protobuf;
 mod stream;
+#[cfg(test)]
+mod tests;
 
 use std::{
     fs::File,

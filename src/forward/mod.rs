@@ -11,6 +11,8 @@ mod dispatch;
 mod ledger;
 mod reply;
 mod settings;
+#[cfg(test)]
+mod tests;
 
 use std::{sync::Arc, time::Duration};
 

@@ -9,6 +9,8 @@ mod keys;
 mod outcome;
 mod span;
 pub mod tags;
+#[cfg(test)]
+pub(crate) mod tests;
 mod value;
 pub mod wire;
 pub mod write;
