@@ -15,6 +15,12 @@ pub enum Halt {
     Fatal(Cause),
 }
 
+impl Halt {
+    fn here(cause: json::Cause) -> Self {
+        Self::Flaw(Box::new(Flaw { offset: 0, cause }))
+    }
+}
+
 impl From<Cause> for Halt {
     fn from(cause: Cause) -> Self {
         Self::Fatal(cause)
@@ -125,7 +131,7 @@ impl<'a> Stream<'a> {
 
     /// Calls `item` to read or skip each item of an array that is not `null`.
     pub fn array(&mut self, mut item: impl FnMut(&mut Self) -> Result<(), Halt>) -> Result<(), Halt> {
-        self.expect(b'[', "an array")?;
+        self.expect(b'[', "a JSON array")?;
         self.separated(b']', "`,` or `]`", |stream| match stream.peek()? {
             Some(b'n') => stream.skip(),
             _ => item(stream),
@@ -134,7 +140,7 @@ impl<'a> Stream<'a> {
 
     /// Calls `field` with each key of an object, to read or skip a value that is not `null`.
     pub fn object(&mut self, mut field: impl FnMut(&mut Self, &str) -> Result<(), Halt>) -> Result<(), Halt> {
-        self.expect(b'{', "an object")?;
+        self.expect(b'{', "a JSON object")?;
         self.separated(b'}', "`,` or `}`", |stream| {
             let key = stream.value(|cursor| cursor.text(CompactString::from_utf8_lossy))?;
             stream.expect(b':', "`:`")?;
@@ -153,6 +159,9 @@ impl<'a> Stream<'a> {
         }
         while self.peek()? != Some(close) {
             self.expect(b',', what_follows)?;
+            if self.peek()? == Some(close) {
+                return Err(Halt::here(json::Cause::trailing_comma()));
+            }
             member(self)?;
         }
         self.expect(close, what_follows)
@@ -167,6 +176,6 @@ impl<'a> Stream<'a> {
             Some(_) => json::Cause::Expected { what, field: None },
             None => json::Cause::CutShort,
         };
-        Err(Halt::Flaw(Box::new(Flaw { offset: 0, cause })))
+        Err(Halt::here(cause))
     }
 }

@@ -193,6 +193,7 @@ fn a_file_without_spans_says_why() {
         (&[0; 600], "not a trace file"),
         (br#"{"resourceSpans": []}"#, "no spans in the file"),
         (br#"{"resourceMetrics": []}"#, "no spans in this JSON, which has the key \"resourceMetrics\""),
+        (br#"{"resourceSpans": [],}"#, "line 1, column 22: invalid JSON: trailing comma"),
         (&invalid, "no valid spans: 1 rejected"),
         (&nested, "too many layers"),
     ] {

@@ -38,13 +38,31 @@ pub struct Dispatcher {
     pub closing: CancellationToken,
     /// What is still unsent fails.
     pub abandoned: CancellationToken,
-    last_warning: Mutex<Option<Instant>>,
+    /// Apart, so that news of a retry never hides a loss.
+    retries: Warnings,
+    pub losses: Warnings,
+}
+
+/// Says at most one thing in a while: a dead backend fails every request in the same way.
+#[derive(Default)]
+pub struct Warnings {
+    last: Mutex<Option<Instant>>,
+}
+
+impl Warnings {
+    pub fn warn(&self, message: fmt::Arguments) {
+        let mut last = self.last.lock();
+        if last.is_none_or(|last| last.elapsed() >= BETWEEN_WARNINGS) {
+            *last = Some(Instant::now());
+            tracing::warn!("forwarding: {message}");
+        }
+    }
 }
 
 impl Dispatcher {
     pub fn new(backend: Backend, retry_for: Duration) -> Self {
         let [closing, abandoned] = Default::default();
-        Self { backend, retry_for, closing, abandoned, last_warning: Mutex::new(None) }
+        Self { backend, retry_for, closing, abandoned, retries: Warnings::default(), losses: Warnings::default() }
     }
 
     pub async fn run(self: Arc<Self>, mut queue: UnboundedReceiver<Parcel>) {
@@ -61,15 +79,6 @@ impl Dispatcher {
         };
         self.abandoned.run_until_cancelled(drain).await;
         in_flight.shutdown().await;
-    }
-
-    /// Says at most one thing in a while: a dead backend fails every request in the same way.
-    pub fn warn(&self, message: fmt::Arguments) {
-        let mut last = self.last_warning.lock();
-        if last.is_none_or(|last| last.elapsed() >= BETWEEN_WARNINGS) {
-            *last = Some(Instant::now());
-            tracing::warn!("forwarding: {message}");
-        }
     }
 
     /// The parcels for one request. `left_over` is the one that did not fit in the last.
@@ -116,7 +125,7 @@ impl Dispatcher {
             match self.post(body).await {
                 Ok(Taken { rejected, remark }) => {
                     if rejected > 0 || !remark.is_empty() {
-                        self.warn(format_args!("the backend rejected {rejected} spans: {remark}"));
+                        self.losses.warn(format_args!("the backend rejected {rejected} spans: {remark}"));
                     }
                     Parcel::settle(parcels, rejected);
                 }
@@ -125,11 +134,11 @@ impl Dispatcher {
                     groups.extend([parcels.split_off(parcels.len() / 2), parcels]);
                 }
                 Err(Failure { kind: Kind::Content | Kind::Final, reason }) => {
-                    self.warn(format_args!("the backend refused a request: {reason}"));
+                    self.losses.warn(format_args!("the backend refused a request: {reason}"));
                     Parcel::settle(parcels, u64::MAX);
                 }
                 Err(Failure { kind: Kind::Passing(_), reason }) => {
-                    self.warn(format_args!("spans are lost, since forward.retry_for has run out: {reason}"));
+                    self.losses.warn(format_args!("spans are lost, since forward.retry_for has run out: {reason}"));
                 }
             }
         }
@@ -143,7 +152,7 @@ impl Dispatcher {
                 let Kind::Passing(asked) = failure.kind else { return None };
                 Some(backoff?.max(asked)).filter(|wait| wait.saturating_add(started.elapsed()) <= self.retry_for)
             })
-            .notify(|failure, _| self.warn(format_args!("trying again: {}", failure.reason)))
+            .notify(|failure, _| self.retries.warn(format_args!("trying again: {}", failure.reason)))
             .await
     }
 }

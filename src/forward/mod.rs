@@ -65,7 +65,7 @@ impl Forwarder {
             Some(claim) => Room { claim, queue: self.queue.clone() }.send(request, spans),
             None => {
                 self.ledger.count_failed(spans);
-                self.dispatcher.warn(format_args!("root spans are lost, since the queue is full"));
+                self.dispatcher.losses.warn(format_args!("root spans are lost, since the queue is full"));
             }
         }
     }

@@ -24,6 +24,12 @@ pub enum Cause {
     Expected { what: &'static str, field: Option<String> },
 }
 
+impl Cause {
+    pub fn trailing_comma() -> Self {
+        Self::Syntax(JiterErrorType::JsonError(JsonErrorType::TrailingComma))
+    }
+}
+
 /// A line and a column in bytes, both counted from one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Place {
