@@ -90,7 +90,7 @@ impl<'a> Walk<'a> {
         let mut fields = Reader(raw);
         while let Some(tag) = fields.tag()? {
             match tag {
-                span::ATTRIBUTE => self.attributes.read(fields.bytes()?, self.keys)?,
+                span::ATTRIBUTE => fields = self.attributes.read_run(fields, self.keys)?,
                 span::TRACE_ID => trace_id = fields.bytes()?,
                 span::ID => id = fields.bytes()?,
                 span::PARENT => parent = fields.bytes()?,
@@ -195,21 +195,39 @@ impl<'a> Attributes<'a> {
         self.seen = [0; 4];
     }
 
+    /// Reads a span's attribute whose tag has been read, and those right after it, and gives back what follows.
+    ///
+    /// This is the hottest loop. Apart from the span's many variables, it can keep its own in registers.
+    #[inline(never)]
+    fn read_run(&mut self, mut fields: Reader<'a>, keys: &Keys) -> Result<Reader<'a>, DecodeError> {
+        let mut next = Some(fields.bytes()?);
+        while let Some(attribute) = next {
+            self.read(attribute, keys)?;
+            next = fields.bytes_if(span::ATTRIBUTE)?;
+        }
+        Ok(fields)
+    }
+
     #[inline(always)]
     fn read(&mut self, attribute: &'a [u8], keys: &Keys) -> Result<(), DecodeError> {
-        let (mut key, mut value) = (None, None);
+        let (mut key, mut value) = (None, &[][..]);
         let mut fields = Reader(attribute);
+        // SDKs write the key first, so most attributes end here. The Collector writes it last.
+        if let Some(name) = fields.bytes_if(key_value::KEY)? {
+            key = keys.get(name);
+            if key.is_none() {
+                return Ok(());
+            }
+        }
         while let Some(tag) = fields.tag()? {
             match tag {
-                key_value::KEY => match keys.get(fields.bytes()?) {
-                    None => return Ok(()),
-                    wanted => key = wanted,
-                },
-                key_value::VALUE => value = Value::decode(fields.bytes()?)?,
+                key_value::KEY => key = keys.get(fields.bytes()?),
+                key_value::VALUE => value = fields.bytes()?,
                 _ => fields.skip(tag)?,
             }
         }
-        let (Some(key), Some(value)) = (key, value) else { return Ok(()) };
+        let Some(key) = key else { return Ok(()) };
+        let Some(value) = Value::decode(value)? else { return Ok(()) };
         let (seen, bit) = (&mut self.seen[usize::from(key.0) / 64 % 4], 1 << (key.0 % 64));
         if *seen & bit != 0
             && let Some(earlier) = self.list.iter_mut().find(|earlier| earlier.key == key)

@@ -43,7 +43,7 @@ impl Keys {
         let mut slot = hash(key);
         loop {
             let id = self.slots.get(slot & mask)?.checked_sub(1)?;
-            if *self.names[usize::from(id)] == *key {
+            if equal(&self.names[usize::from(id)], key) {
                 return Some(KeyId(id));
             }
             slot += 1;
@@ -60,12 +60,30 @@ impl Keys {
     }
 }
 
+#[inline(always)]
+fn word(key: &[u8], at: usize) -> u64 {
+    key[at..].first_chunk().map_or(0, |word| u64::from_le_bytes(*word))
+}
+
+/// Four overlapping words cover most keys, and cost less than a call to `memcmp`.
+#[inline(always)]
+fn equal(name: &[u8], key: &[u8]) -> bool {
+    match key.len() {
+        length if length != name.len() => false,
+        length @ 8..=32 => {
+            let last = length - 8;
+            [0, last.min(8), last.min(16), last].iter().fold(0, |bits, &at| bits | (word(name, at) ^ word(key, at)))
+                == 0
+        }
+        _ => name == key,
+    }
+}
+
 /// Mixes the length with the first, middle and last eight bytes: keys share long prefixes and long suffixes.
 #[inline(always)]
 fn hash(key: &[u8]) -> usize {
-    let word = |at: usize| key[at..].first_chunk().map_or(0, |word| u64::from_le_bytes(*word));
     let sample = match key.len().checked_sub(8) {
-        Some(last) => word(0) ^ word(last / 2).rotate_left(21) ^ word(last).rotate_left(42),
+        Some(last) => word(key, 0) ^ word(key, last / 2).rotate_left(21) ^ word(key, last).rotate_left(42),
         None => key.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
     };
     let product = u128::from(sample.wrapping_add(key.len() as u64)) * 0x9e37_79b9_7f4a_7c15;

@@ -64,6 +64,18 @@ impl<'a> Reader<'a> {
         Ok(*value)
     }
 
+    /// The next field's content if it has this one-byte tag. Guessing the usual order saves a branch per field.
+    #[inline(always)]
+    pub fn bytes_if(&mut self, tag: Tag) -> Result<Option<&'a [u8]>, DecodeError> {
+        match *self.0 {
+            [first, ref rest @ ..] if Tag::from(first) == tag => {
+                self.0 = rest;
+                self.bytes().map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
     /// Passes over the value of the field whose tag was just read.
     #[inline(always)]
     pub fn skip(&mut self, tag: Tag) -> Result<(), DecodeError> {

@@ -95,6 +95,18 @@ fn a_resource_and_a_scope_may_follow_their_spans() {
 }
 
 #[test]
+fn a_key_may_follow_its_value() {
+    let mut raw = proto::Span { attributes: Vec::new(), ..span(1) }.encode_to_vec();
+    for common::KeyValue { key, value, .. } in span(1).attributes {
+        raw.put_message(tags::span::ATTRIBUTE, |out| {
+            out.put_bytes(tags::key_value::VALUE, &value.unwrap().encode_to_vec());
+            out.put_bytes(tags::key_value::KEY, key.as_bytes());
+        });
+    }
+    assert_eq!(see(&backwards(&[raw])), see(&backwards(&[span(1).encode_to_vec()])));
+}
+
+#[test]
 fn a_malformed_span_costs_only_itself() {
     let with = |change: fn(&mut proto::Span)| {
         let mut span = span(2);
