@@ -136,21 +136,27 @@ groups:
               or max without (window) (1.15 * agent:signal:mean{window="baseline"} or agent:signal:mean{window="day_before"})
             ) and ignoring (window) agent:signal:mean{window="yesterday"})
 
-      # The smallest rise worth an alert.
+      # The smallest rise worth an alert. It is larger until yesterday shows the daily rhythm.
       - record: agent:signal:floor
         expr: |
-          agent:signal:usual{signal="tool_calls"} * 1.15
+          agent:signal:usual{signal="tool_calls"} * 1.15 and ignoring (window) agent:signal:mean{window="yesterday"}
+          or agent:signal:usual{signal="tool_calls"} * 1.22
           or agent:signal:usual{signal="cost"} * 1.25
           or agent:signal:usual{signal="tool_latency"} * 1.5
           or agent:signal:usual{signal=~"phase_share|thinking"} + 0.15
 
-      # Standard deviation over mean. Taking the widest window's lets one freak turn discount itself.
+      - record: agent:signal:relative_variance
+        expr: |
+          agent:signal:total{part="squares"} / ignoring (part) agent:signal:total{part="count"}
+            / (agent:signal:mean > 0) ^ 2 - 1
+      # Standard deviation over mean. A much wider one in a recent window prevails, so a freak turn discounts itself.
+      # A few dozen turns often understate it, so a thin baseline is taken to be wide.
       # Tools have no sum of squares, so theirs is assumed.
       - record: agent:signal:spread
         expr: |
-          sqrt(clamp_min(max without (window) (
-            agent:signal:total{part="squares"}
-              / ignoring (part) agent:signal:total{part="count"} / (agent:signal:mean > 0) ^ 2 - 1), 0.25))
+          sqrt(clamp_min(max without (window, part) (
+            agent:signal:relative_variance{window="baseline"} or agent:signal:relative_variance / 2
+            or 60 / agent:signal:total{signal=~"tool_calls|cost", part="seen", window="baseline"}), 0.25))
           or 0 * agent:signal:usual{signal="tool_latency"} + 1.5
       # The standard error of a window against the baseline, per unit of standard deviation.
       - record: agent:signal:noise
@@ -199,9 +205,13 @@ groups:
         expr: |
           agent:signal:increase3m offset 15m
           unless ignoring (part, tool) present_over_time(agent:signal:regressed[1h])
+      # Once it has something older, the baseline ends where the long window begins.
       - record: agent:signal:past
         labels: {window: baseline}
-        expr: sum_over_time(agent:signal:healthy3m[1d])
+        expr: |
+          sum_over_time(agent:signal:healthy3m[1d] offset 45m)
+            and ignoring (part, tool) present_over_time(agent:signal:healthy3m{part="seen"}[1d] offset 90m)
+          or sum_over_time(agent:signal:healthy3m[90m])
       - record: agent:signal:past
         labels: {window: yesterday}
         expr: sum_over_time(agent:signal:increase3m{part=~"sum|count|seen"}[3h] offset 1350m) / 3

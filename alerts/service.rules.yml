@@ -70,7 +70,8 @@ groups:
         expr: |
           max without (calls) (agent:long_loops:increase15m)
             * on (job, service_name, agent, environment) group_left () agent:sampled:ratio > 2.5
-          unless on (job, service_name, agent, environment) agent:signal:usual{signal="tool_calls"} > 10
+          unless on (job, service_name, agent, environment) (
+            agent:signal:usual{signal="tool_calls"} or ignoring (window) agent:signal:mean{signal="tool_calls", window="long"}) > 10
         labels: {severity: warning}
         annotations:
           summary: Some of an agent's turns loop.

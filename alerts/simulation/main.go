@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -15,16 +16,24 @@ func main() {
 	seeds := flag.Int("seeds", 10, "seeds for each scenario and rate")
 	firstSeed := flag.Int("first-seed", 1, "the first of them")
 	days := flag.Int("days", 7, "length of the healthy scenarios")
+	only := flag.String("only", "", "a regular expression for the scenarios to run")
 	flag.Parse()
 	// Nearly all memory is short-lived query results.
 	debug.SetGCPercent(400)
 
 	var agents []*agent
-	rows := scenarios(*days)
-	for _, row := range rows {
-		for _, row.rate = range rates {
+	wanted, err := regexp.Compile(*only)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for index, row := range scenarios(*days) {
+		if !wanted.MatchString(row.title) {
+			continue
+		}
+		for column, rate := range rates {
+			row.rate = rate
 			for seed := range *seeds {
-				agents = append(agents, newAgent(row, len(agents) / *seeds, uint64(*firstSeed+seed)))
+				agents = append(agents, newAgent(row, index*len(rates)+column, uint64(*firstSeed+seed)))
 			}
 		}
 	}

@@ -117,15 +117,20 @@ spec:
               ) and ignoring (window) agent:signal:mean{window="yesterday"})
         - record: agent:signal:floor
           expr: |
-            agent:signal:usual{signal="tool_calls"} * 1.15
+            agent:signal:usual{signal="tool_calls"} * 1.15 and ignoring (window) agent:signal:mean{window="yesterday"}
+            or agent:signal:usual{signal="tool_calls"} * 1.22
             or agent:signal:usual{signal="cost"} * 1.25
             or agent:signal:usual{signal="tool_latency"} * 1.5
             or agent:signal:usual{signal=~"phase_share|thinking"} + 0.15
+        - record: agent:signal:relative_variance
+          expr: |
+            agent:signal:total{part="squares"} / ignoring (part) agent:signal:total{part="count"}
+              / (agent:signal:mean > 0) ^ 2 - 1
         - record: agent:signal:spread
           expr: |
-            sqrt(clamp_min(max without (window) (
-              agent:signal:total{part="squares"}
-                / ignoring (part) agent:signal:total{part="count"} / (agent:signal:mean > 0) ^ 2 - 1), 0.25))
+            sqrt(clamp_min(max without (window, part) (
+              agent:signal:relative_variance{window="baseline"} or agent:signal:relative_variance / 2
+              or 60 / agent:signal:total{signal=~"tool_calls|cost", part="seen", window="baseline"}), 0.25))
             or 0 * agent:signal:usual{signal="tool_latency"} + 1.5
         - record: agent:signal:noise
           expr: |
@@ -165,7 +170,10 @@ spec:
             unless ignoring (part, tool) present_over_time(agent:signal:regressed[1h])
         - record: agent:signal:past
           labels: {window: baseline}
-          expr: sum_over_time(agent:signal:healthy3m[1d])
+          expr: |
+            sum_over_time(agent:signal:healthy3m[1d] offset 45m)
+              and ignoring (part, tool) present_over_time(agent:signal:healthy3m{part="seen"}[1d] offset 90m)
+            or sum_over_time(agent:signal:healthy3m[90m])
         - record: agent:signal:past
           labels: {window: yesterday}
           expr: sum_over_time(agent:signal:increase3m{part=~"sum|count|seen"}[3h] offset 1350m) / 3
@@ -364,7 +372,8 @@ spec:
           expr: |
             max without (calls) (agent:long_loops:increase15m)
               * on (job, service_name, agent, environment) group_left () agent:sampled:ratio > 2.5
-            unless on (job, service_name, agent, environment) agent:signal:usual{signal="tool_calls"} > 10
+            unless on (job, service_name, agent, environment) (
+              agent:signal:usual{signal="tool_calls"} or ignoring (window) agent:signal:mean{signal="tool_calls", window="long"}) > 10
           labels: {severity: warning}
           annotations:
             summary: Some of an agent's turns loop.
