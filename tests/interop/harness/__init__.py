@@ -1,0 +1,1 @@
+"""Starts real programs on loopback, and talks to them."""
