@@ -29,7 +29,7 @@ pub fn file(folder: &Path) -> PathBuf {
 
 pub struct Store {
     db: Connection,
-    file: PathBuf,
+    folder: PathBuf,
     max_bytes: u64,
     max_pages: i64,
     max_age_ms: i64,
@@ -39,8 +39,7 @@ pub struct Store {
 impl Store {
     pub fn open(settings: &Settings) -> Result<Self, Error> {
         fs::create_dir_all(&settings.path)?;
-        let file = file(&settings.path);
-        let mut db = Connection::open(&file)?;
+        let mut db = Connection::open(file(&settings.path))?;
         version(&db)?;
         let max_bytes = settings.max_size.as_u64();
         let log_bytes = LOG_BYTES.min(max_bytes / 4);
@@ -62,7 +61,7 @@ impl Store {
         setup.commit()?;
         Ok(Self {
             db,
-            file,
+            folder: settings.path.clone(),
             max_bytes,
             max_pages: ((max_bytes - log_bytes) / PAGE_BYTES) as i64,
             max_age_ms: settings.max_age.as_millis().try_into().unwrap_or(i64::MAX),
@@ -77,7 +76,7 @@ impl Store {
         insert(&change, rows, now_ms)?;
         self.thinning.fit(&change, self.max_pages)?;
         change.commit()?;
-        if self.bytes() > self.max_bytes {
+        if bytes(&self.folder) > self.max_bytes {
             // One very large change has outgrown the log's part. A reader may be in the way: the next write tries again.
             _ = self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
         }
@@ -89,12 +88,12 @@ impl Store {
         let left = |stored: i64| stored.saturating_add(self.max_age_ms).saturating_sub(now_ms).max(0) as u64;
         Ok(evict::oldest(&self.db)?.map(left).map(Duration::from_millis))
     }
+}
 
-    /// On disk, with the write-ahead log.
-    pub fn bytes(&self) -> u64 {
-        let files = [self.file.clone(), self.file.with_extension("db-wal")];
-        files.iter().filter_map(|file| fs::metadata(file).ok()).map(|facts| facts.len()).sum()
-    }
+/// On disk, with the write-ahead log.
+pub fn bytes(folder: &Path) -> u64 {
+    let files = [file(folder), file(folder).with_extension("db-wal")];
+    files.iter().filter_map(|file| fs::metadata(file).ok()).map(|facts| facts.len()).sum()
 }
 
 /// Zero for a database with no tables yet.

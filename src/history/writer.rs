@@ -4,7 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
-use super::{Error, Shared, row::Row, store::Store};
+use super::{
+    Error, Shared,
+    row::Row,
+    store::{self, Store},
+};
 
 /// An idle writer wakes only to remove old turns, and lets them wait this long to do several at once.
 const EXPIRY_SLACK: Duration = Duration::from_secs(600);
@@ -46,6 +50,7 @@ impl Writer {
         }
         self.failing = result.is_err();
         if self.failing { &health.failed } else { &health.written }.inc_by(batch.len() as u64);
+        health.bytes.set(store::bytes(&settings.path) as i64);
         health.up.set((!self.failing).into());
     }
 
@@ -55,7 +60,6 @@ impl Writer {
         let mut store = self.store.take().map_or_else(|| Store::open(settings), Ok)?;
         let now_ms = Timestamp::now().as_millisecond();
         store.write(batch, now_ms)?;
-        self.shared.health.bytes.set(store.bytes() as i64);
         if let Ok(Some(left)) = store.next_expiry(now_ms) {
             self.patience = left + EXPIRY_SLACK.min(settings.max_age);
         }

@@ -89,11 +89,14 @@ fn key_figures(turn: &Turn) -> Vec<Figure> {
 
 fn budget(turn: &Turn) -> Table {
     let wall = turn.duration;
-    let timed = |name: &str, tint, time: Nanos, rest: [String; 3]| {
-        let known = turn.is_complete().then_some(time);
-        let mut cells = vec![name.into(), cell(known, ms), cell(known, |time| percent(time, wall))];
+    let timed = |name: &str, tint, time: Option<Nanos>, rest: [String; 3]| {
+        let mut cells = vec![name.into(), cell(time, ms), cell(time, |time| percent(time, wall))];
         cells.extend(rest);
-        Line { cells, bar: known.map(|time| (tint, share(time, wall))), ..Line::default() }
+        Line {
+            cells,
+            bar: turn.is_complete().then(|| (tint, share(time.unwrap_or_default(), wall))),
+            ..Line::default()
+        }
     };
     let rows = Budget::of([turn]).rows().into_iter().map(|row| {
         let uncovered = cell(Some(row.unaccounted).filter(|&time| time > Nanos::ZERO), ms);
@@ -102,14 +105,16 @@ fn budget(turn: &Turn) -> Table {
         // With no price at all, the turn's own figure says so once.
         let priced = turn.steps.iter().any(|step| step.cost.is_some());
         let cost = if row.unpriced && priced { usd_or_unknown(None) } else { cell(row.cost_usd(), usd) };
-        timed(row.phase.name(), Tint::of(row.phase), row.time, [uncovered, tokens.join(", "), cost])
+        // A phase with tokens and no time did take some: it lies in `inference`, or inside a tool.
+        let time = Some(row.time).filter(|&time| time > Nanos::ZERO);
+        timed(row.phase.name(), Tint::of(row.phase), time, [uncovered, tokens.join(", "), cost])
     });
     let mut rows: Vec<Line> = rows.collect();
     let mut note = "";
     if turn.is_complete() {
         rows.push(Line {
             total: true,
-            ..timed("unaccounted", Tint::Unaccounted, turn.unaccounted(), Default::default())
+            ..timed("unaccounted", Tint::Unaccounted, Some(turn.unaccounted()), Default::default())
         });
         note = "The phases add up to the wall clock. Unaccounted is the part of them that no span covers.";
     }

@@ -6,7 +6,7 @@ use super::{
     table::Tint,
     units::{counted, ms, percent, quoted},
 };
-use crate::turn::{Nanos, Phase, Segment, Standing, Step, StepType, Turn};
+use crate::turn::{Nanos, Phase, Segment, Step, StepStatus, StepType, Turn};
 
 pub struct Headline {
     pub tint: Tint,
@@ -22,9 +22,6 @@ pub fn cause(part: &Segment) -> Tint {
 
 pub fn headline(turn: &Turn) -> Headline {
     let plain = |cost: &str, lever: &str| Headline { tint: Tint::Logic, cost: cost.into(), lever: lever.into() };
-    if turn.standing != Standing::Turn {
-        return plain("These steps are outside any turn", "put an agent span around them to get a critical path");
-    }
     if !turn.is_complete() {
         let lever = "check that its root span ends and is exported, and that all its spans reach one exporter";
         return plain("Spans of this turn are missing, so its wall clock and critical path are unknown", lever);
@@ -39,25 +36,31 @@ pub fn headline(turn: &Turn) -> Headline {
     let (subject, lever) = match tint {
         Tint::Prefill => ("Prefill", prefill_lever(turn, &parts, time)),
         Tint::Decode => ("Decode", decode_lever(turn, &parts, time)),
-        Tint::Inference => ("Model calls", "try a shorter prompt, shorter output or a faster model".into()),
+        Tint::Inference => ("Model calls", inference_lever(turn).into()),
         Tint::Tool => ("Tools", tool_lever(turn, leader, time)),
         Tint::Retrieval => ("Retrieval", "cache it, fetch fewer documents, or start it earlier".into()),
         Tint::Retry => ("Failed calls and retries", "fix the failure, or shorten the time-out and back-off".into()),
         Tint::Human => ("Waiting for a person", "ask earlier, or approve safe actions in advance".into()),
         Tint::Logic => ("The agent's own code", "profile it, or move it off the request".into()),
-        Tint::Unaccounted => ("Work that no span covers", format!("add a span {}", place(turn, longest(&parts)))),
+        Tint::Unaccounted => ("Work that no span covers", gap_lever(turn, longest(&parts))),
     };
     let mut cost = format!("{subject} took {} of {} ({})", ms(time), ms(turn.duration), percent(time, turn.duration));
-    match leader {
-        Some((name, part)) if part == time => cost += &format!(", all in {}", quoted(name)),
-        Some((name, part)) if part.0 > time.0 / 2 => cost += &format!(", mostly in {}", quoted(name)),
+    // Calls that are named only after their agent are told apart by number.
+    let culprit = match leader {
+        Some((name, part)) if name != turn.agent => Some((quoted(name), part)),
+        _ => largest(parts.iter().filter_map(|part| Some((part.step?, part.duration))))
+            .map(|(step, part)| (format!("step #{}", step + 1), part)),
+    };
+    match culprit {
+        Some((name, part)) if part == time => cost += &format!(", all in {name}"),
+        Some((name, part)) if part.0 > time.0 / 2 => cost += &format!(", mostly in {name}"),
         _ => {}
     }
     Headline { tint, cost, lever }
 }
 
 /// The key with the greatest total, if any has time.
-pub fn largest<K: Ord>(times: impl Iterator<Item = (K, Nanos)>) -> Option<(K, Nanos)> {
+fn largest<K: Ord>(times: impl Iterator<Item = (K, Nanos)>) -> Option<(K, Nanos)> {
     let mut totals = BTreeMap::<K, Nanos>::new();
     times.for_each(|(key, time)| *totals.entry(key).or_default() += time);
     totals.into_iter().filter(|&(_, time)| time > Nanos::ZERO).min_by_key(|&(_, time)| Reverse(time))
@@ -80,7 +83,7 @@ fn outermost(turn: &Turn) -> Vec<usize> {
 pub fn place(turn: &Turn, gap: &Segment) -> String {
     let at = turn.path.partition_point(|part| part.start < gap.start);
     let neighbour = |part: &Segment| part.step.filter(|_| part.step != gap.step);
-    let name = |step: u32| quoted(&turn.steps[step as usize].name);
+    let name = |step: u32| format!("{} (#{})", quoted(&turn.steps[step as usize].name), step + 1);
     let before = turn.path[..at].iter().rev().find_map(neighbour).map(name);
     let between = match (before, turn.path[at..].iter().find_map(neighbour).map(name)) {
         (Some(before), Some(after)) => format!(" between {before} and {after}"),
@@ -117,6 +120,19 @@ fn decode_lever(turn: &Turn, parts: &[&Segment], time: Nanos) -> String {
     }
 }
 
+fn inference_lever(turn: &Turn) -> &'static str {
+    let total = |of: fn(&Step) -> Option<u32>| turn.steps.iter().filter_map(of).map(u64::from).sum::<u64>();
+    match total(|step| step.tokens.reasoning) > total(|step| step.tokens.output) / 2 {
+        true => "most of their output was reasoning, so ask for less of it or use a faster model",
+        false => "try a shorter prompt, shorter output or a faster model",
+    }
+}
+
+fn gap_lever(turn: &Turn, gap: &Segment) -> String {
+    let what = if gap.phase == Phase::ToolExecution { "spans for the tools that ran" } else { "a span" };
+    format!("add {what} {}", place(turn, gap))
+}
+
 fn tool_lever(turn: &Turn, leader: Option<(&str, Nanos)>, time: Nanos) -> String {
     let outer: Vec<&Step> = turn.steps.iter().filter(|step| step.parent.is_none()).collect();
     let is_serial = |step: &&&Step| step.step_type == StepType::ToolCall && !step.parallel && step.retry_of.is_none();
@@ -136,6 +152,10 @@ fn tool_lever(turn: &Turn, leader: Option<(&str, Nanos)>, time: Nanos) -> String
     let Some((name, _)) = leader else { return "give each tool a span to see which".into() };
     let named = || outer.iter().filter(|step| step.name == name);
     let saving = ms(named().map(|step| step.saving).sum());
-    let verb = if named().any(|step| step.retry_of.is_some()) { "fix the retries of" } else { "speed up or cache" };
+    let verb = match named().filter(|step| step.saving > Nanos::ZERO).map(|step| step.status).max() {
+        Some(StepStatus::Timeout) => "fix the time-out of",
+        Some(StepStatus::Error | StepStatus::RateLimited) => "fix the failure of",
+        Some(StepStatus::Ok) | None => "speed up or cache",
+    };
     format!("{verb} {} to save up to {saving}", quoted(name))
 }

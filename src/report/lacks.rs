@@ -24,8 +24,9 @@ fn describe(gap: Gap) -> (&'static str, &'static str) {
              inference splits into prefill and decode.",
         ),
         Gap::ToolsWithoutSpans => (
-            "Tools ran without spans",
-            "Wrap each tool in a span with gen_ai.operation.name=execute_tool and gen_ai.tool.name.",
+            "The model asked for tools, and no tool span followed",
+            "Wrap each tool in a span with gen_ai.operation.name=execute_tool and gen_ai.tool.name, or mark \
+             existing spans as tools with a rule in the configuration.",
         ),
         Gap::TracedTwice => {
             ("Traced more than once", "Each call is counted once here. Turn one instrumentation off to send less.")
@@ -58,7 +59,7 @@ pub fn of_turn(turn: &Turn) -> Vec<Lack> {
         let finding = match gap {
             Gap::Unaccounted => largest_gap(turn)?,
             _ if !turn.has(gap) => return None,
-            Gap::ToolsWithoutSpans => format!("{title}, so the wait after the model asked for them is not explained."),
+            Gap::ToolsWithoutSpans => format!("{title}."),
             Gap::NoFirstToken => format!("{title}: {}.", calls(|step| step.is_answered_call() && step.split.is_none())),
             Gap::TracedTwice => format!("{title}: {}.", calls(|step| step.copies > 0)),
             Gap::NoUsage => format!("{title}: {}.", calls(Step::lacks_usage)),

@@ -28,7 +28,7 @@ pub struct Outline {
 impl Outline {
     pub fn new(report: &Report) -> Self {
         let all = report.turns.len();
-        let omission = format!("The {DETAILED} slowest of {} turns follow. The JSON report has all.", count(all));
+        let omission = format!("The {DETAILED} slowest of {} turns follow. The JSON lists them all.", count(all));
         let steps = report.standalone_steps().count();
         let title = format!("{} outside any turn", counted(steps, "step"));
         Self {

@@ -39,7 +39,7 @@ fn table(title: &str, steps: Vec<At>, one_turn: bool) -> Table {
         chosen.select_nth_unstable_by_key(LISTED, |&at| (importance(&steps[at].0.steps[steps[at].1]), at));
         chosen.truncate(LISTED);
         chosen.sort_unstable();
-        note = format!("The {LISTED} that cost the most time, of {}. The JSON report has all.", count(steps.len()));
+        note = format!("The {LISTED} that cost the most time, of {}. The JSON lists them all.", count(steps.len()));
     }
     let columns = [
         figures("#"),
@@ -57,6 +57,7 @@ fn table(title: &str, steps: Vec<At>, one_turn: bool) -> Table {
         figures("tokens in"),
         figures("out"),
         figures("cost"),
+        words("trace"),
         words("notes"),
     ];
     let rows = chosen.iter().map(|&at| line(steps[at], one_turn)).collect();
@@ -83,6 +84,7 @@ fn line((turn, index): At, one_turn: bool) -> Line {
         cell(step.tokens.input, count),
         cell(step.tokens.output, count),
         cost(step),
+        cell((!one_turn).then_some(turn.trace_id), |id| id.to_string()),
         remarks(turn, index, one_turn).join(", "),
     ];
     Line { link: one_turn.then_some(Link::Step(index)), ..cells.into() }

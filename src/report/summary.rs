@@ -10,7 +10,7 @@ use super::{
     lacks::{Lack, Tally},
     steps,
     table::{Line, Link, Table, Tint, cell, figures, words},
-    units::{Moment, count, counted, ms, or_unnamed, quoted, share, usd_or_unknown},
+    units::{Moment, count, counted, ms, or_unnamed, quoted, usd_or_unknown},
     whole::{Report, Whole},
 };
 use crate::turn::{Nanos, Phase, Turn, TurnStatus};
@@ -62,10 +62,13 @@ impl Summary {
         agents.iter_mut().for_each(|(_, agent)| agent.complete.sort_by_key(|&(wall, _)| wall));
 
         let mut tables = vec![agents_table(&agents)];
-        for ((_, name), agent) in agents.iter().filter(|(_, agent)| agent.complete.len() > 1).take(AGENTS_COMPARED) {
+        for ((service, name), agent) in
+            agents.iter().filter(|(_, agent)| agent.complete.len() > 1).take(AGENTS_COMPARED)
+        {
             let turns: Vec<&Turn> = agent.complete.iter().map(|&(_, turn)| turn).collect();
-            tables.push(comparison(name, &turns));
-            tables.push(steps::targets(&format!("What to shorten in {}", quoted(name)), &turns));
+            let name = format!("{} of {}", quoted(name), quoted(service));
+            tables.push(comparison(&name, &turns));
+            tables.push(steps::targets(&format!("What to shorten in {name}"), &turns));
         }
         tables.push(turns_table(&report.turns));
         let statuses = TurnStatus::VARIANTS.iter().zip(statuses).filter(|&(_, turns)| turns > 0);
@@ -118,7 +121,9 @@ fn comparison(agent: &str, turns: &[&Turn]) -> Table {
     let budgets = [typical, slow].map(|turns| (Budget::of(turns.iter().copied()), turns.len() as u64));
     let means = |of: &dyn Fn(&Budget) -> Nanos| budgets.each_ref().map(|(budget, turns)| Nanos(of(budget).0 / turns));
     let line = |name: &str, [typical, slow]: [Nanos; 2]| {
-        let more = if slow < typical { format!("-{}", ms(typical - slow)) } else { format!("+{}", ms(slow - typical)) };
+        let sign = if slow < typical { '-' } else { '+' };
+        let change = Nanos(slow.0.abs_diff(typical.0));
+        let more = if change < Nanos::from_millis(1) { "<1 ms".into() } else { format!("{sign}{}", ms(change)) };
         Line::from([name.into(), ms(typical), ms(slow), more])
     };
     let wall = means(&|budget| budget.rows().iter().map(|row| row.time).sum());
@@ -129,7 +134,7 @@ fn comparison(agent: &str, turns: &[&Turn]) -> Table {
     phases.sort_by_key(|(_, [typical, slow])| (i128::from(typical.0) - i128::from(slow.0), Reverse(*slow)));
     let mut rows: Vec<Line> = (phases.into_iter())
         .map(|(phase, times @ [typical, slow])| Line {
-            bar: Some((Tint::of(phase), share(slow - typical, wall[1] - wall[0]).min(100.0))),
+            bar: Some((Tint::of(phase), (slow - typical).millis())),
             ..line(phase.name(), times)
         })
         .collect();
@@ -141,7 +146,7 @@ fn comparison(agent: &str, turns: &[&Turn]) -> Table {
         counted(slow.len(), "turn")
     );
     let columns = [words("phase"), figures("typical"), figures("slow"), figures("difference")];
-    Table::new(format!("Slow turns of {} beside typical ones", quoted(agent)), &columns, rows, note)
+    Table::new(format!("Slow and typical turns in {agent}"), &columns, rows, note)
 }
 
 fn turns_table(turns: &[Whole]) -> Table {

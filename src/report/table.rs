@@ -30,6 +30,7 @@ pub const fn figures(name: &'static str) -> Column {
 pub struct Line {
     /// An empty cell has no value.
     pub cells: Vec<String>,
+    /// A colour, and a length that the table scales to fill 100 with its longest.
     pub bar: Option<(Tint, f64)>,
     pub link: Option<Link>,
     /// Sums up the lines above it.
@@ -53,7 +54,10 @@ impl Table {
     /// Leaves out the columns that have no value in any line.
     pub fn new(title: impl Into<String>, columns: &[Column], mut rows: Vec<Line>, note: impl Into<String>) -> Self {
         let used: Vec<bool> = (0..columns.len()).map(|at| rows.iter().any(|row| !row.cells[at].is_empty())).collect();
+        let longest =
+            rows.iter().filter_map(|row| row.bar).fold(f64::MIN_POSITIVE, |most, (_, length)| most.max(length));
         for row in &mut rows {
+            row.bar = row.bar.map(|(tint, length)| (tint, length / longest * 100.0));
             let mut used = used.iter();
             row.cells.retain(|_| used.next() == Some(&true));
         }

@@ -119,7 +119,7 @@ impl Page {
                 line += &if column.numeric { format!("  {padding}{cell}") } else { format!("  {cell}{padding}") };
             }
             if let Some((_, share)) = row.and_then(|row| row.bar) {
-                line += &format!("  {}", "■".repeat((share.min(100.0) / 100.0 * BAR_WIDTH).round() as usize));
+                line += &format!("  {}", "■".repeat((share / 100.0 * BAR_WIDTH).round() as usize));
             }
             self.0.push(line);
         }

@@ -1,6 +1,6 @@
 //! The list of turns, as a page and as JSON.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use askama::Template;
 use axum::{
@@ -91,20 +91,24 @@ impl Page {
         let phases = self.list.turns.iter().flat_map(|turn| turn.phases_ms.keys());
         Tint::distinct(phases.map(|&phase| Tint::of(phase)))
     }
+}
 
-    /// The turn's phases end to end, against the slowest turn listed.
-    fn bar(&self, turn: &Listed) -> Drawing {
-        let timed = self.list.turns.iter().find(|turn| !turn.phases_ms.is_empty());
-        let scale = timed.map_or(0.0, |slowest| 100.0 / slowest.extent_ms);
-        let mut parts: Vec<_> = turn.phases_ms.iter().map(|(&phase, &ms)| (Tint::of(phase), ms * scale)).collect();
-        parts.sort_by_key(|&(tint, _)| tint);
-        let (mut drawing, mut x) = (Drawing::default(), 0.0);
-        for (tint, width) in parts {
-            drawing.rect(tint, "", [x, width], [0.0, 100.0]);
-            x += width;
-        }
-        drawing
+/// The turn's time by colour, as percentages of its wall clock.
+fn shares(turn: &Listed) -> BTreeMap<Tint, f64> {
+    let mut shares = BTreeMap::new();
+    for (&phase, ms) in &turn.phases_ms {
+        *shares.entry(Tint::of(phase)).or_default() += 100.0 * ms / turn.extent_ms;
     }
+    shares
+}
+
+fn bar(turn: &Listed) -> Drawing {
+    let (mut drawing, mut x) = (Drawing::default(), 0.0);
+    for (tint, width) in shares(turn) {
+        drawing.rect(tint, "", [x, width], [0.0, 100.0]);
+        x += width;
+    }
+    drawing
 }
 
 fn nanos(millis: f64) -> Nanos {
@@ -116,9 +120,10 @@ fn wall_clock(turn: &Listed) -> String {
     format!("{at_least}{}", units::ms(nanos(turn.extent_ms)))
 }
 
-fn largest_phase(turn: &Listed) -> String {
-    let largest = turn.phases_ms.iter().max_by(|a, b| a.1.total_cmp(b.1));
-    largest.map_or_else(String::new, |(phase, &ms)| {
-        format!("{} {}", phase.name(), units::percent(nanos(ms), nanos(turn.extent_ms)))
-    })
+fn largest_share(turn: &Listed) -> String {
+    let unaccounted = turn.unaccounted_ms.map(|ms| (Tint::Unaccounted, 100.0 * ms / turn.extent_ms));
+    // Unaccounted time lies within the phases, and says more than the phase that holds it.
+    let largest = shares(turn).into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
+    let shown = unaccounted.filter(|&(_, share)| share > 50.0).or(largest);
+    shown.map_or_else(String::new, |(tint, share)| format!("{} {share:.0}%", tint.class()))
 }

@@ -14,7 +14,10 @@ use crate::{
 };
 
 /// Columns across a whole track, where there are too many stretches to draw each.
-const COLUMNS: f64 = 120.0;
+const COLUMNS: f64 = 40.0;
+
+/// Stretches that the width of a column can show one by one.
+const PER_COLUMN: u64 = 3;
 
 #[derive(Clone, Copy)]
 pub struct Span {
@@ -41,13 +44,13 @@ impl Span {
 
     /// Round times along the axis, with their places in percent.
     pub fn ticks(self) -> Vec<(f64, String)> {
-        let least = (self.length().0 / 6).max(100_000);
+        let least = (self.length().0 / 9).max(100_000);
         let power = 10u64.pow(least.ilog10());
         let step = [1, 2, 5].map(|digit| digit * power).into_iter().find(|&step| step >= least);
         let step = step.unwrap_or(power.saturating_mul(10));
         let times = (self.start.0.div_ceil(step)..=self.end.0 / step).map(|index| Nanos(index * step));
         let label = |time: Nanos| if step < 1_000_000 { millis(time) } else { count(time.0 / 1_000_000) };
-        times.map(|time| (self.place(time), label(time))).filter(|&(place, _)| place < 95.0).collect()
+        times.map(|time| (self.place(time), label(time))).filter(|&(place, _)| place < 92.0).collect()
     }
 
     fn place(self, time: Nanos) -> f64 {
@@ -89,7 +92,7 @@ impl Drawing {
         let mut drawing = Self::default();
         let Some(extent) = parts.iter().map(|part| Span::of(part)).reduce(Span::hull) else { return drawing };
         let columns = (share(extent.length(), axis.length()) / 100.0 * COLUMNS).ceil().max(1.0) as u64;
-        if parts.len() as u64 <= 2 * columns {
+        if parts.len() as u64 <= PER_COLUMN * columns {
             parts.iter().for_each(|part| drawing.bar(axis, Span::of(part), cause(part), true));
             return drawing;
         }

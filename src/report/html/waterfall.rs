@@ -103,7 +103,7 @@ impl Builder<'_> {
             self.lines.extend(rows.into_iter().map(Line::Row));
             if omitted > 0 {
                 let omitted = counted(omitted, "shorter step");
-                self.lines.push(Line::Omitted(format!("{omitted} not listed. The JSON report has all.")));
+                self.lines.push(Line::Omitted(format!("{omitted} not listed. The JSON lists them all.")));
             }
             return;
         }
@@ -200,8 +200,13 @@ impl Builder<'_> {
             names.iter().take(3).map(|(name, (_, calls))| format!("{name} ×{}", count(*calls))).collect();
         let failed = members().filter(|step| step.status != StepStatus::Ok).count();
         let on_path = self.turn.is_complete().then(|| path.iter().map(|part| part.duration).sum());
+        let (first, last) = (steps(items).min().unwrap_or(0), steps(items).max().unwrap_or(0));
+        let name = match members().count() {
+            all if all == last - first + 1 => format!("{}–{}", first + 1, last + 1),
+            all => counted(all, "step"),
+        };
         Row {
-            name: counted(members().count(), "step"),
+            name,
             aside: names.join(", "),
             failure: (failed > 0).then(|| format!("{} failed", count(failed))),
             drawing,
