@@ -50,29 +50,21 @@ impl Ledger {
         self.failed.get()
     }
 
-    pub fn count_failed(&self, spans: u64) {
-        self.failed.inc_by(spans);
+    pub fn try_claim(self: &Arc<Self>, bytes: usize) -> Option<Claim> {
+        Some(self.claim(bytes)).filter(|_| self.charged.load(Relaxed) <= self.capacity)
     }
 
-    /// Senders can try again, so the last quarter of the queue is kept for spans that cannot.
-    pub fn claim_for_sender(self: &Arc<Self>, bytes: usize) -> Option<Claim> {
-        self.claim(bytes, self.capacity / 4 * 3)
-    }
-
-    pub fn claim_for_held(self: &Arc<Self>, bytes: usize) -> Option<Claim> {
-        self.claim(bytes, self.capacity)
-    }
-
-    fn claim(self: &Arc<Self>, bytes: usize, limit: usize) -> Option<Claim> {
+    /// Goes past the capacity if it must, which keeps senders out until the queue has drained.
+    pub fn claim(self: &Arc<Self>, bytes: usize) -> Claim {
         let charge = self.charge(bytes);
-        self.charged.try_update(Relaxed, Relaxed, |used| Some(used + charge).filter(|&used| used <= limit)).ok()?;
+        self.charged.fetch_add(charge, Relaxed);
         self.bytes.inc_by(bytes as i64);
-        Some(Claim { ledger: Arc::clone(self), bytes, charge })
+        Claim { ledger: Arc::clone(self), bytes, charge }
     }
 
-    /// A request larger than the queue would be refused for ever. At half the capacity, one at a time gets through.
+    /// A request larger than the queue would be refused for ever. At two thirds of it, one at a time gets through.
     fn charge(&self, bytes: usize) -> usize {
-        (bytes + size_of::<Parcel>()).min(self.capacity / 2)
+        (bytes + size_of::<Parcel>()).min(self.capacity / 3 * 2)
     }
 }
 
@@ -134,6 +126,6 @@ impl Parcel {
 
 impl Drop for Parcel {
     fn drop(&mut self) {
-        self.claim.ledger.count_failed(self.spans);
+        self.claim.ledger.failed.inc_by(self.spans);
     }
 }

@@ -55,19 +55,14 @@ impl Forwarder {
 
     /// `None` if the sender should try again later.
     pub fn try_reserve(&self, bytes: usize) -> Option<Room> {
-        let claim = self.ledger.claim_for_sender(bytes).filter(|_| !self.queue.is_closed())?;
+        let claim = self.ledger.try_claim(bytes).filter(|_| !self.queue.is_closed())?;
         Some(Room { claim, queue: self.queue.clone() })
     }
 
-    /// Queues spans that were acknowledged earlier, in room that senders may not use. Without any, they fail.
+    /// Queues spans that were acknowledged earlier. They are never refused: their memory was the open traces' until
+    /// now, and no new trace is admitted while the queue is over its size.
     pub fn release(&self, request: Vec<u8>, spans: u64) {
-        match self.ledger.claim_for_held(request.len()) {
-            Some(claim) => Room { claim, queue: self.queue.clone() }.send(request, spans),
-            None => {
-                self.ledger.count_failed(spans);
-                self.dispatcher.losses.warn(format_args!("root spans are lost, since the queue is full"));
-            }
-        }
+        Room { claim: self.ledger.claim(request.len()), queue: self.queue.clone() }.send(request, spans);
     }
 
     /// What is reserved, queued or on its way.

@@ -158,9 +158,9 @@ async fn a_dead_backend_holds_senders_back_and_every_span_is_accounted_for() {
     assert_eq!(forwarder.bytes(), 0);
     let accepted =
         std::iter::from_fn(|| forwarder.try_reserve(one.len())).map(|room| room.send(one.clone(), 1)).count();
+    assert!(accepted > 20 && forwarder.bytes() <= 10_000, "{accepted}");
     (0..100).for_each(|_| forwarder.release(one.clone(), 1));
-    let failed = outcomes(&forwarder)[2];
-    assert!(accepted > 20 && (50..100).contains(&failed) && forwarder.bytes() <= 10_000, "{accepted} {failed}");
+    assert_eq!(outcomes(&forwarder), [0, 0, 0]);
     forwarder.shutdown(Duration::from_millis(10)).await;
     forwarder.release(one, 1);
     assert!(forwarder.try_reserve(1).is_none());
