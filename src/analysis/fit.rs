@@ -8,6 +8,8 @@ use crate::trace::{Flags, Role, TOLERANCE};
 
 /// How long after its last tool a model span that stayed open for it may end.
 const CLOSING: u64 = 10_000_000;
+/// How late a library that logs its calls in the background may end their spans.
+const CALLBACK_LAG: u64 = 100_000_000;
 /// A stream that a handler returned starts within this, and pauses for no longer than the other.
 const STREAM_STARTS: u64 = 30 * SECOND;
 const STREAM_PAUSES: u64 = 15 * 60 * SECOND;
@@ -71,6 +73,19 @@ pub fn end_calls_at_sibling_tools(nodes: &mut [Node<'_>]) {
     }
 }
 
+/// A model call that ends just after the root was closed by a late callback, unless another step explains the wait.
+pub fn trim_last_call(nodes: &mut [Node<'_>]) {
+    let end = nodes[0].end;
+    let lags = |call: &Node<'_>| {
+        call.is(Role::Model) && call.end > end && call.end - end <= CALLBACK_LAG.min(call.duration() / 10)
+    };
+    let Some(at) = nodes.iter().rposition(lags) else { return };
+    let halfway = nodes[at].start + nodes[at].duration() / 2;
+    if !nodes.iter().any(|step| step.is_step() && step.end > halfway && step.end <= end) {
+        nodes[at].end = end;
+    }
+}
+
 /// Takes merged nodes out of the tree, and with them the plain spans that are only a step's own time.
 pub fn prune(nodes: &mut [Node<'_>]) {
     if nodes.iter().all(|node| node.is_leaf || !node.role.is_step()) {
@@ -102,6 +117,9 @@ pub fn inherit(nodes: &mut [Node<'_>]) {
         node.agent = if matches!(parent.role, Role::Agent | Role::Tool) { node.parent } else { parent.agent };
         node.namer = if is_named(node) { at as u32 } else { parent.namer };
         node.phase = node.phase.or(parent.phase);
+        if parent.flags.contains(Flags::NOT_STREAMED) && !node.flags.contains(Flags::SERVER_TIMED) {
+            node.said.first_token = None;
+        }
     }
 }
 

@@ -114,7 +114,7 @@ fn are_two_calls(first: &Node<'_>, second: &Node<'_>) -> bool {
     }
 }
 
-/// A plain span under a step is the step's own time, but can show its attempts, its status or its first token.
+/// A plain span under a step is the step's own time, but can show its attempts, status, queue or first token.
 fn learn_from_plain(nodes: &mut [Node<'_>], at: usize, step: usize, failed_request: &mut u32) {
     let repeats = nodes.get(*failed_request as usize).is_some_and(|failed| {
         failed.said.call_id == nodes[at].said.call_id && failed.end <= nodes[at].start + TOLERANCE
@@ -134,6 +134,9 @@ fn learn_from_plain(nodes: &mut [Node<'_>], at: usize, step: usize, failed_reque
     }
     if plain.failed() && (step.status == StepStatus::Error || plain.flags.contains(Flags::SPEAKS_FOR_PARENT)) {
         step.status = plain.status;
+    }
+    if plain.flags.contains(Flags::QUEUE) {
+        *step.said.queue.get_or_insert(0) += plain.duration();
     }
     if step.role == Role::Model {
         let first_token = match plain.phase {
@@ -156,6 +159,9 @@ fn absorb<'a>(keeper: &mut Node<'a>, copy: &mut Node<'a>) {
             keeper.said.first_token.is_none_or(|time| !super::split::is_believable(keeper.start, time, keeper.end))
         }
     };
+    // Nobody should remove a server's span, nor the only instrumentation that has the tokens.
+    let is_needed = copy.flags.intersects(Flags::SERVER_TIMED | Flags::REMOTE_PARENT)
+        || (copy.said.has_usage() && !keeper.said.has_usage());
     let (ours, theirs) = (&mut keeper.said, &copy.said);
     if first_token_is_better {
         ours.first_token = theirs.first_token;
@@ -166,7 +172,7 @@ fn absorb<'a>(keeper: &mut Node<'a>, copy: &mut Node<'a>) {
     }
     ours.provider = either(theirs.provider, ours.provider);
     ours.error_type = either(ours.error_type, theirs.error_type);
-    if theirs.tokens.input.is_some() || theirs.tokens.output.is_some() {
+    if theirs.has_usage() {
         ours.tokens.output = theirs.tokens.output.or(ours.tokens.output);
         ours.tokens.cached =
             theirs.tokens.cached.filter(|&count| count > 0).or(ours.tokens.cached).or(theirs.tokens.cached);
@@ -187,9 +193,7 @@ fn absorb<'a>(keeper: &mut Node<'a>, copy: &mut Node<'a>) {
     keeper.phase = keeper.phase.or(copy.phase);
     keeper.hidden_retries = keeper.hidden_retries.max(copy.hidden_retries);
     keeper.retry_until = keeper.retry_until.max(copy.retry_until);
-    // A server's span is no second instrumentation that anybody should remove.
-    let from_server = copy.flags.intersects(Flags::SERVER_TIMED | Flags::REMOTE_PARENT);
-    keeper.copies += copy.copies + u32::from(keeper.scope() != copy.scope() && !from_server);
+    keeper.copies += copy.copies + u32::from(keeper.scope() != copy.scope() && !is_needed);
     copy.gone = true;
 }
 
@@ -222,7 +226,7 @@ pub fn across_branches(nodes: &mut [Node<'_>], trace: &Trace) {
                 let near = &calls[position.saturating_sub(NEIGHBOURS)..calls.len().min(position + NEIGHBOURS + 1)];
                 let twins = near
                     .iter()
-                    .filter(|(other, twin)| is_free(at, other) && is_free(*twin, &call) && call.same_as(other));
+                    .filter(|(other, twin)| is_free(at, other) && is_free(*twin, &call) && call.same_in_trace(other));
                 let Some(&(_, twin)) = twins.min_by_key(|(other, _)| call.distance(other)) else { continue };
                 // The deeper one sits where the framework made the call.
                 let (keeper, copy) = if (depths[at], twin) > (depths[twin], at) { (at, twin) } else { (twin, at) };

@@ -1,7 +1,8 @@
 //! Traces to turns. Pure: no clock, I/O or lock, O(n log n), and no recursion.
 //!
-//! A [`Forest`] finds the roots. Each root's spans become a tree of nodes, which is repaired (`merge`, `fit`), read
-//! in order (`sequence`), walked for its critical path (`path`), and written out as a turn (`steps`, `phases`).
+//! A [`Forest`] finds the roots. Each root's spans become a tree of nodes, which is repaired (`owners`, `merge`,
+//! `fit`), read in order (`sequence`), walked for its critical path (`path`), and written out as a turn (`steps`,
+//! `phases`).
 
 mod chain;
 mod fit;
@@ -10,6 +11,7 @@ mod merge;
 mod names;
 mod node;
 mod outcomes;
+mod owners;
 mod path;
 mod phases;
 mod price;

@@ -57,9 +57,15 @@ pub struct Said<'a> {
     pub has_more: bool,
 }
 
+impl Said<'_> {
+    pub fn has_usage(&self) -> bool {
+        self.tokens.input.is_some() || self.tokens.output.is_some()
+    }
+}
+
 impl<'a> Node<'a> {
     pub fn new(record: &'a Record, facts: Facts<'a>, parent: u32, start: u64, end: u64) -> Self {
-        let mut said = Said::default();
+        let (mut said, mut retry_until) = (Said::default(), 0);
         for (fact, bytes) in facts.iter() {
             let count = || Some(number(bytes) as u32);
             match fact {
@@ -75,6 +81,7 @@ impl<'a> Node<'a> {
                 Fact::Cost => said.cost = Some(f64::from_bits(number(bytes))),
                 Fact::FirstToken => said.first_token = Some(start.saturating_add(number(bytes))),
                 Fact::Queue => said.queue = Some(number(bytes)),
+                Fact::LastAttempt => retry_until = start.saturating_add(number(bytes)),
                 Fact::CallId => said.call_id = number(bytes) as u32,
                 Fact::StatusCode => said.status_code = Some(number(bytes) as u16),
                 Fact::Agent | Fact::Conversation | Fact::Version => {}
@@ -83,7 +90,8 @@ impl<'a> Node<'a> {
         }
         let Record { role, flags, status, phase, .. } = *record;
         let role = if role == Role::Session { Role::Plain } else { role };
-        Self { record: Some(record), facts, parent, role, flags, status, phase, said, ..Self::spanning(start, end) }
+        let record = Some(record);
+        Self { record, facts, parent, role, flags, status, phase, said, retry_until, ..Self::spanning(start, end) }
     }
 
     /// Stands in for a root that never arrived.

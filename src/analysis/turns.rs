@@ -4,6 +4,7 @@ use super::{
     Forest, NONE, Outcomes, Price, fit, merge,
     names::{Numbers, clean},
     node::Node,
+    owners,
     path::Path,
     phases, sequence, steps,
 };
@@ -208,12 +209,16 @@ impl Analyser {
 }
 
 fn repair(nodes: &mut [Node<'_>], trace: &Trace) {
+    owners::return_facts(nodes);
+    owners::unmask_wrappers(nodes);
     fit::end_calls_at_child_tools(nodes);
     merge::nested(nodes);
     fit::end_calls_at_sibling_tools(nodes);
     merge::across_branches(nodes, trace);
+    owners::adopt_strays(nodes);
     fit::prune(nodes);
     fit::inherit(nodes);
+    fit::trim_last_call(nodes);
     fit::hoist(nodes);
     if !nodes[0].role.is_step() {
         fit::follow_stream(nodes);

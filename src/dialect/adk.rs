@@ -21,15 +21,21 @@ fn refine<'a>(_: &Source<'a>, draft: &mut Draft<'a>) {
     if draft.call_id == b"<not specified>" {
         draft.call_id = b"";
     }
-    // It adds reasoning to the output count, which is right for Gemini's own API. LiteLLM's count already has it, and
-    // such calls are known by the provider before the model's name.
-    let (route, _) = split_route(draft.call.requested);
     let usage = &mut draft.call.usage;
-    if !route.is_empty()
-        && !starts_with_any(route, &["models", "projects", "publishers", "tunedModels"])
+    usage.omits_zeros = true;
+    // It adds reasoning to the output count, which is right for its own clients. LiteLLM's count already has it.
+    if !is_served_natively(draft.call.requested)
         && let (Some(output), Some(reasoning)) = (usage.output, usage.reasoning)
         && output >= 2 * reasoning
     {
         usage.output = Some(output - reasoning);
+    }
+}
+
+/// LiteLLM's models have a provider before their name, or are of a family that ADK has no client for.
+fn is_served_natively(model: &[u8]) -> bool {
+    match split_route(model) {
+        ([], name) => name.is_empty() || starts_with_any(name, &["gemini", "gemma", "claude"]),
+        (route, _) => starts_with_any(route, &["models", "projects", "publishers", "tunedModels", "apigee"]),
     }
 }

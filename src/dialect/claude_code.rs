@@ -15,6 +15,9 @@ pub const DIALECT: Dialect = Dialect {
     keys: &[
         ("model", Field::Own),
         ("success", Field::Own),
+        ("attempt", Field::Own),
+        ("status_code", Field::Own),
+        ("error_class", Field::Own),
         ("ttft_ms", Field::FirstTokenMillis),
         ("cache_read_tokens", Field::CachedTokens),
         ("cache_creation_tokens", Field::CacheWriteTokens),
@@ -35,8 +38,23 @@ fn refine<'a>(source: &Source<'a>, draft: &mut Draft<'a>) {
     match source.span.name {
         b"claude_code.interaction" if draft.flags.contains(Flags::STOCK_NAME) => draft.rename(b"claude_code"),
         b"claude_code.tool.blocked_on_user" => draft.phase = draft.phase.or(Some(Phase::HumanWait)),
+        b"claude_code.llm_request" => read_attempts(source, draft),
         // The tool's own span does not say how its execution went.
         b"claude_code.tool.execution" => draft.flags |= Flags::SPEAKS_FOR_PARENT,
         _ => {}
+    }
+}
+
+/// One span covers all attempts at a request, and has an event for each.
+fn read_attempts<'a>(source: &Source<'a>, draft: &mut Draft<'a>) {
+    let number = |key| source.own_value(key).and_then(|value| value.as_f64());
+    draft.retries = number("attempt").map(|attempts| attempts - 1.0);
+    if draft.retries >= Some(1.0) {
+        let last = source.span.events.iter().rfind(|event| event.name == b"gen_ai.request.attempt");
+        draft.call.last_attempt = last.and_then(|event| source.since_start(event.time_unix_nanos));
+    }
+    draft.outcome.code = number("status_code").or(draft.outcome.code);
+    if let class @ [_, ..] = source.own("error_class") {
+        draft.outcome.error_type = class;
     }
 }

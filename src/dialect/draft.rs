@@ -29,6 +29,7 @@ pub struct Draft<'a> {
     pub call_id: &'a [u8],
     pub call: ModelCall<'a>,
     pub cost: Option<f64>,
+    pub retries: Option<f64>,
     pub outcome: Outcome<'a>,
 }
 
@@ -53,6 +54,7 @@ impl<'a> Draft<'a> {
             call_id,
             call: if role.has_tokens() { ModelCall::read(source) } else { ModelCall::default() },
             cost: fields.number(Field::Cost),
+            retries: fields.number(Field::RetryCount),
             outcome: Outcome::read(source),
         };
         draft.rename(name);
@@ -86,13 +88,14 @@ impl<'a> Draft<'a> {
             facts.text(Fact::Name, self.name);
         }
         facts.number(Fact::CallId, (!self.call_id.is_empty()).then(|| digest(self.call_id) as u32));
-        if self.role.has_tokens() {
+        let holds_call = self.flags.contains(Flags::HOLDS_CHILDS_FACTS);
+        if self.role.has_tokens() || holds_call {
             self.call.pack(&mut self.flags, facts);
             facts.text(Fact::Agent, fields.text(Field::AgentName));
         }
-        if self.role.is_step() {
+        if self.role.is_step() || holds_call {
             facts.number(Fact::Cost, self.cost.filter(|usd| (0.0..=HIGHEST_COST).contains(usd)).map(f64::to_bits));
-            let retries = fields.number(Field::RetryCount).filter(|count| (1.0..=MOST_RETRIES).contains(count));
+            let retries = self.retries.filter(|count| (1.0..=MOST_RETRIES).contains(count));
             facts.number(Fact::Retries, retries.map(|count| count as u32).or(self.outcome.repeats.then_some(1)));
             facts.number(Fact::Timeout, millis(fields.number(Field::TimeoutMillis)));
             facts.number(Fact::ExternalLatency, millis(fields.number(Field::ExternalLatencyMillis)));

@@ -35,6 +35,8 @@ pub enum Field {
 
     FirstTokenSeconds,
     FirstTokenMillis,
+    /// A date and time in ISO 8601.
+    FirstTokenDate,
     /// Seconds by the convention, milliseconds in some hands.
     FirstTokenEitherUnit,
     ServerFirstTokenSeconds,

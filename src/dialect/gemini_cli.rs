@@ -1,6 +1,6 @@
 //! Gemini CLI, which has operation names of its own.
 
-use super::Dialect;
+use super::{Dialect, Field};
 use crate::trace::Role;
 
 pub const DIALECT: Dialect = Dialect {
@@ -12,8 +12,10 @@ pub const DIALECT: Dialect = Dialect {
             ("agent_call", Role::Agent),
             ("user_prompt", Role::Agent),
             ("system_prompt", Role::Plain),
-            ("schedule_tool_calls", Role::Plain),
+            // It is a root in headless runs, where it would pass for a turn.
+            ("schedule_tool_calls", Role::Ignore),
         ],
     )],
+    keys: &[("gen_ai.tool.call_id", Field::ToolCallId)],
     ..Dialect::EMPTY
 };

@@ -8,6 +8,7 @@ pub const DIALECT: Dialect =
 
 fn refine<'a>(source: &Source<'a>, draft: &mut Draft<'a>) {
     if draft.role == Role::Tool && !source.fields.has(Field::ToolName) {
-        draft.rename(draft.name.strip_prefix(b"tools/call ").unwrap_or_default());
+        let name = draft.name.strip_prefix(b"MCP send ").unwrap_or(draft.name);
+        draft.rename(name.strip_prefix(b"tools/call ").unwrap_or_default());
     }
 }

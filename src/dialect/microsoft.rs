@@ -1,4 +1,4 @@
-//! Microsoft Agent Framework. Agents follow the GenAI conventions; workflows have spans of their own.
+//! Microsoft Agent Framework. It follows the GenAI conventions, but for executors and older versions' workflows.
 
 use super::{Dialect, Draft, Field, Source};
 use crate::trace::Role;

@@ -15,12 +15,17 @@ mod source;
 
 mod adk;
 mod anthropic;
+mod autogen;
 mod claude_code;
+mod crewai;
+mod dspy;
 mod gemini_cli;
 mod genai;
 mod handmade;
+mod haystack;
 mod langfuse;
 mod litellm;
+mod mastra;
 mod mcp;
 mod microsoft;
 mod openinference;
@@ -50,10 +55,15 @@ const DIALECTS: &[Dialect] = &[
     genai::DIALECT,
     adk::DIALECT,
     anthropic::DIALECT,
+    autogen::DIALECT,
     claude_code::DIALECT,
+    crewai::DIALECT,
+    dspy::DIALECT,
     gemini_cli::DIALECT,
+    haystack::DIALECT,
     langfuse::DIALECT,
     litellm::DIALECT,
+    mastra::DIALECT,
     mcp::DIALECT,
     microsoft::DIALECT,
     openlit::DIALECT,

@@ -12,6 +12,10 @@ use crate::{
 /// No context window comes near this; a higher count is a mistake that would swamp the counters.
 const MOST_TOKENS: f64 = 1e8;
 
+/// Events that mark the first piece of an answer, or each piece: OpenInference's and OpenLLMetry's.
+const TOKEN_EVENTS: &[&str] =
+    &["First Token Stream Event", "gen_ai.content.completion.chunk", "llm.content.completion.chunk"];
+
 /// Spellings of providers, by prefix, and the label that each gets: the GenAI conventions' name.
 const PROVIDERS: &[(&str, &str)] = &[
     ("openai", "openai"),
@@ -62,6 +66,8 @@ pub struct ModelCall<'a> {
     pub first_token: Option<u64>,
     pub server_timed: bool,
     pub queue: Option<u64>,
+    /// Nanoseconds from the span's start to that of its last attempt, if there were several.
+    pub last_attempt: Option<u64>,
     pub asked_for_tools: bool,
 }
 
@@ -92,6 +98,12 @@ fn seconds(value: Option<f64>) -> Option<u64> {
     value.map(|seconds| (seconds * 1e9).round() as u64)
 }
 
+/// Some emitters leave the quotes of JSON around a date.
+fn unix_nanos(date: Value<'_>) -> Option<u64> {
+    let time: jiff::Timestamp = str::from_utf8(date.as_text()?).ok()?.trim_matches('"').parse().ok()?;
+    time.as_nanosecond().try_into().ok()
+}
+
 /// Reads a time as seconds if that fits in the call, else as milliseconds if that does.
 fn either_unit(value: Option<f64>, duration: u64) -> Option<u64> {
     [seconds(value), millis(value)].into_iter().flatten().find(|&nanos| nanos <= duration)
@@ -115,7 +127,12 @@ impl<'a> ModelCall<'a> {
         let first_token = by_server
             .or_else(|| seconds(fields.number(Field::FirstTokenSeconds)))
             .or_else(|| millis(fields.number(Field::FirstTokenMillis)))
+            .or_else(|| source.since_start(unix_nanos(fields.value(Field::FirstTokenDate)?)?))
             .or_else(|| either_unit(fields.number(Field::FirstTokenEitherUnit), duration))
+            .or_else(|| {
+                let first = source.span.events.iter().find(|event| is_any(event.name, TOKEN_EVENTS))?;
+                source.since_start(first.time_unix_nanos)
+            })
             .or_else(|| duration.checked_sub(millis(fields.number(Field::DecodeMillis))?))
             .or_else(|| {
                 let after_first = f64::from(usage.output?.checked_sub(1)?);
@@ -129,6 +146,7 @@ impl<'a> ModelCall<'a> {
             first_token,
             server_timed: by_server.is_some(),
             queue: seconds(fields.number(Field::ServerQueueSeconds)),
+            last_attempt: None,
             asked_for_tools: fields.value(Field::FinishReason).is_some_and(asks_for_tools),
         }
     }
@@ -156,6 +174,7 @@ impl<'a> ModelCall<'a> {
         facts.number(Fact::ReasoningTokens, usage.reasoning);
         facts.number(Fact::FirstToken, self.first_token);
         facts.number(Fact::Queue, self.queue);
+        facts.number(Fact::LastAttempt, self.last_attempt);
     }
 }
 

@@ -49,6 +49,10 @@ pub const DIALECT: Dialect = Dialect {
 };
 
 const FIRST_TOOL_CALL: &str = "llm.output_messages.0.message.tool_calls.0.tool_call.function.name";
+/// The way in which smolagents return: a tool that does no work.
+const FINAL_ANSWER: &str = "final_answer";
+/// Spans are named after an object and the method that runs it, which says nothing more.
+const METHODS: &[&str] = &[".run", ".run_async", ".kickoff", ".forward", ".aforward", ".__call__", ".acall"];
 
 fn library<'a>(source: &Source<'a>) -> &'a [u8] {
     source.span.scope.name.strip_prefix(b"openinference.instrumentation.").unwrap_or_default()
@@ -60,8 +64,7 @@ fn role(source: &Source<'_>, role: Option<Role>) -> Option<Role> {
         (b"llama_index", Some(Role::Plain)) if source.span.name.ends_with(b"postprocess_nodes") => {
             Some(Role::Retrieval)
         }
-        // The way in which these agents return is a tool that does no work.
-        (b"smolagents", Some(Role::Tool)) if source.fields.text(Field::ToolName) == b"final_answer" => {
+        (b"smolagents", Some(Role::Tool)) if source.fields.text(Field::ToolName) == FINAL_ANSWER.as_bytes() => {
             Some(Role::Plain)
         }
         _ => role,
@@ -73,18 +76,20 @@ fn refine<'a>(source: &Source<'a>, draft: &mut Draft<'a>) {
     match draft.role {
         Role::Model => {
             draft.stock_name(source);
-            let first_token = source.span.events.iter().find(|event| event.name == b"First Token Stream Event");
-            draft.call.first_token =
-                draft.call.first_token.or_else(|| source.since_start(first_token?.time_unix_nanos));
             draft.call.asked_for_tools |=
-                !source.fields.has(Field::FinishReason) && !source.own(FIRST_TOOL_CALL).is_empty();
+                !source.fields.has(Field::FinishReason) && !is_any(source.own(FIRST_TOOL_CALL), &["", FINAL_ANSWER]);
             draft.call.usage.omits_zeros |= library == b"langchain";
         }
-        Role::Agent if library == b"smolagents" => draft.name = draft.name.strip_suffix(b".run").unwrap_or(draft.name),
+        Role::Plain if library == b"haystack" && is_any(name, &["Pipeline.run", "Pipeline.run_async"]) => {
+            draft.stock_name(source)
+        }
         Role::Agent | Role::Plain if is_any(name, &["Agent workflow", "turn", "LangGraph"]) => draft.stock_name(source),
         Role::Plain if library == b"llama_index" || starts_with_any(name, &["Runnable", "Step "]) => {
             draft.stock_name(source)
         }
         _ => {}
+    }
+    if std::ptr::eq(draft.name, name) {
+        draft.name = METHODS.iter().find_map(|method| name.strip_suffix(method.as_bytes())).unwrap_or(name);
     }
 }

@@ -21,6 +21,8 @@ pub struct Outcome<'a> {
     pub failed: bool,
     /// The span says that it is a repeated attempt.
     pub repeats: bool,
+    pub code: Option<f64>,
+    pub error_type: &'a [u8],
     pub message: &'a [u8],
 }
 
@@ -35,13 +37,18 @@ impl<'a> Outcome<'a> {
                 [] => fields.number(Field::StatusCode) >= Some(400.0),
                 _ => says(&["error", "failure", "failed", "timeout"]),
             };
-        Self { failed, repeats: says(&["retry"]), message: source.span.status_message }
+        Self {
+            failed,
+            repeats: says(&["retry"]),
+            code: fields.number(Field::StatusCode).or(fields.number(Field::HttpStatusCode)),
+            error_type: fields.text(Field::ErrorType),
+            message: source.span.status_message,
+        }
     }
 
     pub fn pack(&self, source: &Source<'a>, flags: &mut Flags, facts: &mut FactsWriter<'_>) -> StepStatus {
         let fields = &source.fields;
-        let code = fields.number(Field::StatusCode).or(fields.number(Field::HttpStatusCode));
-        let code = code.filter(|code| (100.0..1000.0).contains(code)).map(|code| code as u16);
+        let code = self.code.filter(|code| (100.0..1000.0).contains(code)).map(|code| code as u16);
         facts.number(Fact::StatusCode, code);
         if !self.failed {
             return StepStatus::Ok;
@@ -49,8 +56,7 @@ impl<'a> Outcome<'a> {
 
         let exception = source.span.events.iter().rfind(|event| event.name == b"exception");
         let detail = |key: &[u8]| exception.and_then(|event| event.attribute(key)?.as_text()).unwrap_or_default();
-        let error_type = Some(fields.text(Field::ErrorType)).filter(|text| !text.is_empty());
-        let error_type = error_type.unwrap_or_else(|| detail(b"exception.type"));
+        let error_type = if self.error_type.is_empty() { detail(b"exception.type") } else { self.error_type };
         let message = if self.message.is_empty() { detail(b"exception.message") } else { self.message };
         let mut cause = Vec::new();
         for text in [error_type, detail(b"exception.type"), fields.text(Field::Status), message] {

@@ -50,6 +50,7 @@ pub const DIALECT: Dialect = Dialect {
         ("ai.usage.outputTokenDetails.reasoningTokens", Field::ReasoningTokens),
         ("ai.usage.totalTokens", Field::TotalTokens),
         ("ai.response.msToFirstChunk", Field::FirstTokenMillis),
+        ("ai.stream.msToFirstChunk", Field::FirstTokenMillis),
         ("ai.toolCall.args", Field::Input),
         ("ai.prompt.messages", Field::Input),
         ("ai.toolCall.result", Field::Output),

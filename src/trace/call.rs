@@ -44,20 +44,35 @@ impl Call {
     /// Whether two instrumentations saw one call.
     pub fn same_as(&self, other: &Self) -> bool {
         let agree = |a: u32, b: u32| (a != 0 && b != 0).then_some(a == b);
-        let shared = self.end.min(other.end).saturating_sub(self.start.max(other.start));
-        let (ours, theirs) = (self.end - self.start, other.end - other.start);
-        if self.scope == other.scope || shared == 0 {
+        if self.scope == other.scope || self.shared(other) == 0 {
             return false;
         }
         if let Some(same) = agree(self.id, other.id) {
             return same;
         }
-        let nested = shared + 2 * TOLERANCE >= ours.min(theirs) && 2 * shared >= ours.max(theirs);
+        let nested = self.nests_with(other);
         let name = agree(self.name, other.name);
         match agree(self.usage, other.usage) {
             Some(same) => same && nested && (name != Some(false) || self.distance(other) <= CLOSE),
             None => name == Some(true) && nested && self.distance(other) <= CLOSE,
         }
+    }
+
+    /// The same, within one trace. There, timing is enough for a span that says nothing about its call.
+    pub fn same_in_trace(&self, other: &Self) -> bool {
+        let is_bare = |call: &Self| (call.usage, call.id, call.name) == (0, 0, 0);
+        self.same_as(other)
+            || ((is_bare(self) || is_bare(other)) && self.scope != other.scope && self.nests_with(other))
+    }
+
+    fn shared(&self, other: &Self) -> u64 {
+        self.end.min(other.end).saturating_sub(self.start.max(other.start))
+    }
+
+    /// One lies within the other, and fills at least half of it.
+    fn nests_with(&self, other: &Self) -> bool {
+        let (shared, ours, theirs) = (self.shared(other), self.end - self.start, other.end - other.start);
+        shared > 0 && shared + 2 * TOLERANCE >= ours.min(theirs) && 2 * shared >= ours.max(theirs)
     }
 
     /// How much the two differ in timing.

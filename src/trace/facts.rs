@@ -46,6 +46,8 @@ pub enum Fact {
     Output,
     Service,
     Environment,
+    /// Nanoseconds from the span's start to that of its last attempt.
+    LastAttempt,
 }
 
 /// One span's or resource's facts.

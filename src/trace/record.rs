@@ -111,6 +111,12 @@ bitflags! {
         const WAS_ROOT = 1 << 14;
         /// The step above this span failed if this did.
         const SPEAKS_FOR_PARENT = 1 << 15;
+        /// The model, tokens and cost on this span are those of the last model call under it.
+        const HOLDS_CHILDS_FACTS = 1 << 16;
+        /// The model calls directly under this span got their answers whole, whatever first token they claim.
+        const NOT_STREAMED = 1 << 17;
+        /// The span is the time that the model call above it spent in the server's queue.
+        const QUEUE = 1 << 18;
     }
 }
 

@@ -1,21 +1,12 @@
-//! Conventions that no recording covers, labels, and the user's rules.
+//! Labels, hand-made spans, and the user's rules.
 
-use agent_latency_exporter::turn::{Step, StepStatus, StepType, TurnStatus};
+use agent_latency_exporter::turn::StepType;
 use opentelemetry_proto::tonic::trace::v1::span::SpanKind;
 
 use crate::support::{
-    rig::{ms, phases, step, turn, turn_with, turns_with},
-    spans::{Built, agent, chat, span, tool},
+    rig::{ms, only_step, phases, turn, turn_with, turns_with},
+    spans::{agent, bare, chat, span, tool},
 };
-
-fn only_step(built: Built) -> Step {
-    let [step] = turn(&[agent(1, 0, "a", 0, 1000), built]).steps.try_into().unwrap();
-    step
-}
-
-fn bare(name: &str) -> Built {
-    span(2, 1, name, 0, 1000)
-}
 
 #[test]
 fn model_and_provider_labels_are_clean() {
@@ -74,43 +65,6 @@ fn older_conventions_need_no_operation_name() {
     assert_eq!(only_step(call).tokens.input, Some(7));
     let with_baggage = bare("GET").kind(SpanKind::Client).with("gen_ai.request.model", "m").with("http.method", "GET");
     assert_eq!(only_step(with_baggage).step_type, StepType::Logic);
-}
-
-#[test]
-fn claude_code_counts_its_cache_apart_and_fails_in_the_execution_span() {
-    let turn = turn(&[
-        span(1, 0, "claude_code.interaction", 0, 2000),
-        span(2, 1, "claude_code.llm_request", 0, 1000)
-            .with("model", "m")
-            .with("input_tokens", 900)
-            .with("cache_read_tokens", 100),
-        span(3, 1, "claude_code.tool", 1000, 2000).with("tool_name", "Bash"),
-        span(4, 3, "claude_code.tool.blocked_on_user", 1000, 1004),
-        span(5, 3, "claude_code.tool.execution", 1004, 2000).with("success", false),
-    ]);
-    assert_eq!((turn.steps[0].model.as_str(), turn.steps[0].tokens.input), ("m", Some(1000)));
-    assert_eq!((step(&turn, "Bash").status, turn.status), (StepStatus::Error, TurnStatus::Ok));
-}
-
-#[test]
-fn other_emitters_have_their_roles_and_counts() {
-    let read = |built| {
-        let step = only_step(built);
-        (step.step_type, step.tokens.input, step.tokens.cached)
-    };
-    let counted = |name| bare(name).with("gen_ai.usage.input_tokens", "70");
-    assert_eq!(read(counted("llm_call").operation("llm_call")), (StepType::LlmCall, Some(70), None));
-    assert_eq!(read(counted("litellm_request").operation("acompletion")), (StepType::LlmCall, Some(70), None));
-    let sglang = counted("Req 5f3a").with("gen_ai.latency.e2e", 1.0).with("gen_ai.usage.cached_tokens", 20);
-    assert_eq!(read(sglang), (StepType::LlmCall, Some(70), Some(20)));
-    let spring = bare("tool_call weather").operation("framework").with("spring.ai.kind", "tool_call");
-    assert_eq!(only_step(spring.with("spring.ai.tool.definition.name", "weather")).name, "weather");
-    let langfuse = bare("answer").with("langfuse.observation.type", "generation");
-    let usage = r#"{"input": 50, "input_cached_tokens": 20, "output": 5, "total": 75}"#;
-    assert_eq!(
-        read(langfuse.with("langfuse.observation.usage_details", usage)),
-        (StepType::LlmCall, Some(70), Some(20))
-    );
 }
 
 #[test]

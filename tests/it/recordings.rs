@@ -1,6 +1,10 @@
 //! The worked cases and the recordings of real frameworks, through `report` and through a running exporter.
 
-use std::{collections::HashMap, fs, path::PathBuf};
+use std::{
+    collections::{BTreeSet, HashMap},
+    fs,
+    path::PathBuf,
+};
 
 use agent_latency_exporter::turn::Phase;
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
@@ -23,6 +27,34 @@ fn report_gives_the_expected_answers() {
     let wrong =
         all_folders().into_iter().flat_map(|folder| mismatches(&folder, &measure(&report(&trace_files(&folder)))));
     assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn turns_and_steps_have_the_names_that_their_authors_gave() {
+    for (recording, agent, calls) in [
+        ("autogen-team", "travel_agent", &["travel_agent", "critic"][..]),
+        ("haystack-errors", "travel_agent", &["travel_agent"]),
+        ("litellm-stream", "travel_agent", &["travel_agent"]),
+        ("mastra-stream", "travel_agent", &["travel_agent"]),
+        ("mcp-errors", "travel_agent", &["travel_agent"]),
+        ("ms-agent-framework-workflow", "trip_review", &["travel_agent", "critic"]),
+        ("openinference-crewai", "travel_crew", &["researcher", "writer"]),
+        ("openinference-dspy", "TravelAgent", &["TravelAgent"]),
+        ("openinference-smolagents", "travel_agent", &["travel_agent"]),
+    ] {
+        let folder = folders("recordings").into_iter().find(|folder| folder.ends_with(recording)).unwrap();
+        let turn = report(&trace_files(&folder))["turns"][0].take();
+        let distinct = |step_type: &str, key: &str| {
+            let steps = turn["steps"].as_array().unwrap().iter().filter(|step| step["step_type"] == step_type);
+            steps.map(|step| step[key].as_str().unwrap()).collect::<BTreeSet<_>>()
+        };
+        assert_eq!(turn["agent"], agent, "{recording}");
+        assert_eq!(distinct("llm_call", "name"), calls.iter().copied().collect(), "{recording}");
+        assert_eq!(distinct("llm_call", "model"), ["gpt-5-mini"].into(), "{recording}");
+        assert_eq!(distinct("llm_call", "provider"), ["openai"].into(), "{recording}");
+        let tools = ["fetch_page", "get_weather", "lookup_db", "search_web"];
+        assert_eq!(distinct("tool_call", "name"), tools.into(), "{recording}");
+    }
 }
 
 /// The measures of a report that metrics also have.

@@ -100,3 +100,9 @@ pub fn phases(turn: &Turn) -> Vec<(&'static str, u64)> {
 pub fn step<'a>(turn: &'a Turn, name: &str) -> &'a Step {
     turn.steps.iter().find(|step| step.name == name).unwrap_or_else(|| panic!("no step {name} in {turn:#?}"))
 }
+
+/// What becomes of one span under an agent that runs for a second.
+pub fn only_step(built: Built) -> Step {
+    let [step] = turn(&[super::spans::agent(1, 0, "a", 0, 1000), built]).steps.try_into().unwrap();
+    step
+}

@@ -4,7 +4,10 @@ use opentelemetry_proto::tonic::{
     collector::trace::v1::ExportTraceServiceRequest,
     common::v1::{AnyValue, InstrumentationScope, KeyValue, any_value::Value},
     resource::v1::Resource,
-    trace::v1::{ResourceSpans, ScopeSpans, Span, Status, span::SpanKind},
+    trace::v1::{
+        ResourceSpans, ScopeSpans, Span, Status,
+        span::{Event, SpanKind},
+    },
 };
 use prost::Message;
 use serde_json::Value as Json;
@@ -31,6 +34,11 @@ pub fn span(id: u64, parent: u64, name: &str, start: u64, end: u64) -> Built {
         ..Span::default()
     };
     Built { span, scope: "app", resource: vec![pair("service.name", "shop".into())] }
+}
+
+/// A span of one second, under span 1.
+pub fn bare(name: &str) -> Built {
+    span(2, 1, name, 0, 1000)
 }
 
 pub fn agent(id: u64, parent: u64, name: &str, start: u64, end: u64) -> Built {
@@ -78,6 +86,15 @@ impl Built {
 
     pub fn first_token(self, millis: u32) -> Self {
         self.with("gen_ai.response.time_to_first_chunk", f64::from(millis) / 1e3)
+    }
+
+    pub fn event(mut self, name: &str, time: u64) -> Self {
+        self.span.events.push(Event {
+            name: name.into(),
+            time_unix_nano: EPOCH + time * 1_000_000,
+            ..Event::default()
+        });
+        self
     }
 
     pub fn failed(mut self, message: &str) -> Self {
