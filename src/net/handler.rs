@@ -1,6 +1,8 @@
 //! What a port serves.
 
-use axum::{Router, response::IntoResponse};
+use std::net::SocketAddr;
+
+use axum::{Router, extract::ConnectInfo, response::IntoResponse};
 use bytes::Bytes;
 use http::{HeaderValue, Request, Response, header};
 use hyper::{
@@ -15,7 +17,8 @@ use super::Denial;
 pub trait Handler: Send + Sync + 'static {
     type Body: Body<Data = Bytes, Error: std::error::Error + Send + Sync> + Send + 'static;
 
-    fn answer(&self, request: Request<Incoming>) -> impl Future<Output = Response<Self::Body>> + Send;
+    fn answer(&self, request: Request<Incoming>, peer: SocketAddr)
+    -> impl Future<Output = Response<Self::Body>> + Send;
 
     fn deny(&self, request: Request<Incoming>, denial: Denial) -> Response<Self::Body>;
 }
@@ -23,7 +26,8 @@ pub trait Handler: Send + Sync + 'static {
 impl Handler for Router {
     type Body = axum::body::Body;
 
-    async fn answer(&self, request: Request<Incoming>) -> Response<Self::Body> {
+    async fn answer(&self, mut request: Request<Incoming>, peer: SocketAddr) -> Response<Self::Body> {
+        request.extensions_mut().insert(ConnectInfo(peer));
         let Ok(response) = TowerToHyperService::new(self.clone()).call(request).await;
         response
     }

@@ -14,7 +14,6 @@ use std::{
     time::Duration,
 };
 
-use axum::extract::ConnectInfo;
 use hyper::service::service_fn;
 use hyper_util::{
     rt::{TokioExecutor, TokioIo},
@@ -136,8 +135,7 @@ impl<H: Handler> Port<H> {
     {
         let closing = self.shutdown.child_token();
         let shared = Arc::new(Connection { port: self.clone(), used: AtomicBool::new(false), closing });
-        let service = service_fn(|mut request: http::Request<_>| {
-            request.extensions_mut().insert(ConnectInfo(entry.peer));
+        let service = service_fn(|request| {
             shared.used.store(true, Relaxed);
             let shared = shared.clone();
             async move {
@@ -146,7 +144,7 @@ impl<H: Handler> Port<H> {
                 }
                 let Port { handler, guard, .. } = &*shared.port;
                 Ok::<_, Infallible>(match guard.check(&request, entry) {
-                    Ok(()) => handler.answer(request).await,
+                    Ok(()) => handler.answer(request, entry.peer).await,
                     Err(denial) => handler.deny(request, denial),
                 })
             }

@@ -1,6 +1,6 @@
 //! The way of one request: read, inflate, transcode, export, answer.
 
-use std::sync::Arc;
+use std::{net::SocketAddr, sync::Arc};
 
 use http::{Request, Response};
 use hyper::body::Incoming;
@@ -94,7 +94,7 @@ impl<S: Sink> Receiver<S> {
 impl<S: Sink> Handler for Receiver<S> {
     type Body = Reply;
 
-    async fn answer(&self, mut request: Request<Incoming>) -> Response<Reply> {
+    async fn answer(&self, mut request: Request<Incoming>, _: SocketAddr) -> Response<Reply> {
         let exported = self.export(&mut request).await;
         exported.unwrap_or_else(|failure| self.refuse(request, &failure))
     }
