@@ -38,13 +38,16 @@ pub struct Scrape(pub String);
 impl Server {
     /// The exporter on its defaults, but for `settings` and any that this process's environment holds.
     pub async fn exporter(program: &Path, settings: &[(&str, &str)]) -> Self {
-        Self::start(program, |command, ports, folder| {
+        let server = Self::start(program, |command, ports, folder| {
             command.arg(format!("--otlp.grpc-address={}", ports.grpc));
             command.arg(format!("--otlp.http-address={}", ports.http));
             command.arg(format!("--web.listen-address={}", ports.web));
             command.arg("--storage.path").arg(folder.join("data")).envs(settings.iter().copied());
         })
-        .await
+        .await;
+        // Its ports open a moment before it starts, and a turn dated in between would be incomplete.
+        client::get(server.ports.web, "/-/ready").await;
+        server
     }
 
     pub async fn start(program: &Path, configure: impl FnOnce(&mut Command, Ports, &Path)) -> Self {

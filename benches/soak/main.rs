@@ -21,6 +21,8 @@ use tokio::time::{Instant, sleep};
 /// The exporter's default: each span is open for at least this long.
 const SETTLE: Duration = Duration::from_secs(10);
 const OVERLOAD: f64 = 3.0;
+/// Higher, because the rate falls off while the senders finish.
+const AIM: f64 = 3.3;
 /// By how much the last third's peak may exceed the middle third's.
 const FLATNESS: f64 = 1.05;
 const SCRAPE_INTERVAL: Duration = Duration::from_secs(5);
@@ -43,7 +45,7 @@ async fn main() -> ExitCode {
     }
     let room = room_for_spans(&soak.subject).await;
     let capacity = room as f64 / SETTLE.as_secs_f64();
-    eprintln!("The budget holds {room} open spans, which is {capacity:.0} a second. Offering {OVERLOAD} times that.");
+    eprintln!("The budget holds {room} open spans, which is {capacity:.0} a second.");
 
     // The one change of settings: the last traces without a root would otherwise be open for 15 minutes.
     let server = Server::exporter(&soak.subject.exporter, &[("AGENT_LATENCY_TRACES__IDLE_LIMIT", "45s")]).await;
@@ -59,7 +61,7 @@ async fn main() -> ExitCode {
         }
     };
     let sent = tokio::select! {
-        sent = senders::send(server.ports, OVERLOAD * capacity, soak.duration) => sent,
+        sent = senders::send(server.ports, AIM * capacity, soak.duration) => sent,
         never = watch => never,
     };
     let seconds = began.elapsed().as_secs_f64();
@@ -69,7 +71,8 @@ async fn main() -> ExitCode {
     println!("| Measure | Value | Expected | |\n|---|---|---|---|");
     println!("| Duration | {seconds:.0} s | | |");
     println!("| Spans a second that the budget holds until they settle | {capacity:.0} | | |");
-    println!("| Offered | {offered:.0}, {:.1} times as many | | |", offered / capacity);
+    let overload = OVERLOAD * capacity;
+    let load = check("Offered", offered.round(), format!("at least {overload:.0}"), offered >= overload);
     println!("| Accepted | {accepted:.0} | | |");
     println!("| Exports refused and sent again | {} | | |", sent.refusals);
     println!(
@@ -79,7 +82,8 @@ async fn main() -> ExitCode {
     );
     println!("| Samples in a scrape | {} | | |", scrape.samples().count());
     let peak = server.process().peak_resident_bytes().unwrap() / MIB;
-    let checks = [memory_checks(&scrape, peak, &resident), total_checks(&scrape, &sent, unbalanced)].concat();
+    let checks =
+        [vec![load], memory_checks(&scrape, peak, &resident), total_checks(&scrape, &sent, unbalanced)].concat();
     if checks.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
 

@@ -15,12 +15,14 @@ use crate::common::{
     server::Ports,
 };
 
-const SENDERS: u64 = 48;
-const BATCH: u64 = 512;
+/// A sender waits for each answer, so only a crowd can keep up the rate while the server makes it wait. Together they
+/// also have more under way than the budget for requests allows.
+const SENDERS: u64 = 600;
+const BATCH: u64 = 1024;
 const FAULTS: Faults = Faults { missing_root: 0.05, unique_names: 0.05 };
 const RESENT_SHARE: f64 = 0.05;
 /// Each sender has this many batches ready, and sends one of them at random.
-const SHUFFLED: usize = 3;
+const SHUFFLED: usize = 2;
 
 #[derive(Default)]
 pub struct Sent {
@@ -47,8 +49,11 @@ pub async fn send(ports: Ports, rate: f64, duration: Duration) -> Sent {
 
 async fn send_as(number: u64, ports: Ports, rate: f64, duration: Duration) -> Sent {
     let wire = if number.is_multiple_of(2) { Wire::Grpc } else { Wire::Protobuf };
-    let recording =
-        if number < 4 { Recording::of(Shape::Prompts, 0) } else { Recording::of(Shape::Lean, number as usize) };
+    let recording = if number.is_multiple_of(25) {
+        Recording::of(Shape::Prompts, 0)
+    } else {
+        Recording::of(Shape::Lean, number as usize)
+    };
     let mut sender = Sender::new(recording, number, u64::MAX, FAULTS);
     let mut client = Client::connect(ports, wire).await;
     let mut dice = SmallRng::seed_from_u64(!number);
