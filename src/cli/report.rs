@@ -1,11 +1,16 @@
 //! `report`.
 
-use std::{collections::BTreeSet, io, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    io,
+    path::{Path, PathBuf},
+};
 
 use super::Failure;
 use crate::{
     config::{self, Config, Flags},
     files,
+    id::TraceId,
     pipeline::Offline,
     report::{self, Format},
     turn::Turn,
@@ -70,6 +75,9 @@ fn from_files(options: &Options) -> Result<(), Failure> {
                     );
                 }
             }
+            Err(failure) if is_trace_id(path) => {
+                failures.push(format!("{failure}; for a trace id, add --exporter URL"))
+            }
             Err(failure) => failures.push(failure.to_string()),
         }
     }
@@ -78,6 +86,10 @@ fn from_files(options: &Options) -> Result<(), Failure> {
         write(options.format, &offline.finish())?;
     }
     if failures.is_empty() { Ok(()) } else { Err(failures.join("\nerror: ").into()) }
+}
+
+fn is_trace_id(argument: &Path) -> bool {
+    !argument.exists() && argument.to_str().is_some_and(|text| text.len() >= 16 && text.parse::<TraceId>().is_ok())
 }
 
 fn write(format: Format, turns: &[Turn]) -> io::Result<()> {

@@ -93,7 +93,7 @@ fn late_steps_join_their_turn_and_others_stand_alone() {
         turn.start_unix_nanos += 13_000_000_000;
         Turn { standing: Standing::Late, path: Vec::new(), ..turn }
     };
-    let report = json(&[late(0), ordinary(), late(1)]);
+    let report = json(&[late(0), ordinary(), late(1), late(2)]);
     let steps = &report["turns"][0]["steps"];
     assert_eq!(report["turns"].as_array().unwrap().len(), 1);
     assert_eq!(
@@ -101,7 +101,9 @@ fn late_steps_join_their_turn_and_others_stand_alone() {
         [&json!(13000.0), &json!(true), &json!(3)]
     );
     assert_eq!(steps[3]["critical_path_ms"], Value::Null);
-    assert_eq!(report["standalone_steps"].as_array().unwrap().len(), 2);
+    let parents: Vec<_> =
+        report["standalone_steps"].as_array().unwrap().iter().map(|step| step["parent"].as_u64()).collect();
+    assert_eq!(parents, [None, Some(0), None, Some(2)]);
 }
 
 #[test]
