@@ -22,29 +22,26 @@ type scenario struct {
 	meanSwing float64
 	// Whether there is a tenfold surge, a restart and a second replica.
 	disturbed bool
-	// Healthy minutes, after which tool calls rise by this fraction, if at all, for a working day.
-	history int
-	rise    float64
+	// Healthy minutes, after which tool calls rise by this fraction, for `lasting` minutes.
+	history, lasting int
+	rise             float64
 }
 
 var rates = []float64{2, 60, 6000}
 
 func scenarios(days int) []scenario {
 	return []scenario{
-		{title: "Doubled, after 2 h of history", history: 2 * hour, rise: 1},
-		{title: "Doubled, after 26 h", history: 26 * hour, rise: 1},
-		{title: "+30%, after 2 h", history: 2 * hour, rise: 0.3},
-		{title: "+30%, after 26 h", history: 26 * hour, rise: 0.3},
+		{title: "Doubled, after 2 h of history", history: 2 * hour, lasting: workingDay, rise: 1},
+		{title: "Doubled, after 26 h", history: 26 * hour, lasting: workingDay, rise: 1},
+		{title: "+30%, after 2 h", history: 2 * hour, lasting: workingDay, rise: 0.3},
+		{title: "+30%, after 26 h", history: 26 * hour, lasting: workingDay, rise: 0.3},
 		{title: "Healthy, with a surge, a restart and a second replica", history: days * day, disturbed: true},
 		{title: "Healthy, the mean swinging by ±10%", history: days * day, meanSwing: 0.1},
 	}
 }
 
 func (s scenario) minutes() int {
-	if s.rise > 0 {
-		return s.history + workingDay
-	}
-	return s.history
+	return s.history + s.lasting
 }
 
 // summary describes what the seeds of one scenario, at one rate, set off.

@@ -49,7 +49,7 @@ func (a *agent) step(data *store, minute int, timestamp int64) {
 	rate := a.rate * daily(minute, a.trafficPhase, 0.5)
 	mean := 3 * daily(minute, a.meanPhase, a.meanSwing)
 	replicas := 1
-	if a.rise > 0 && minute > a.history {
+	if minute > a.history {
 		mean *= 1 + a.rise
 	}
 	if a.disturbed {
