@@ -96,7 +96,13 @@ fn is_copy(outer: &Node<'_>, inner: &Node<'_>) -> bool {
     let (ours, theirs) = (outer.said.call_id, inner.said.call_id);
     let fills_it = 2 * inner.duration() >= outer.duration();
     match inner.role {
-        Role::Model | Role::Embedding => inner.start <= outer.end && (ours == 0 || theirs == 0 || ours == theirs),
+        Role::Model | Role::Embedding => {
+            // A gateway may answer under an id of its own.
+            let output = outer.said.tokens.output;
+            let relayed =
+                outer.scope() != inner.scope() && fills_it && output.is_some() && output == inner.said.tokens.output;
+            inner.start <= outer.end && (ours == 0 || theirs == 0 || ours == theirs || relayed)
+        }
         Role::Tool => {
             // Frameworks put an MCP server's name before its tools'.
             let same_name = outer.said.name.ends_with(inner.said.name) || inner.flags.contains(Flags::STOCK_NAME);

@@ -17,6 +17,7 @@ const DEEPEST_MOVE: usize = 8;
 struct Contents {
     calls: bool,
     tools: bool,
+    retrievals: bool,
     asked_for_tools: bool,
     agent: bool,
 }
@@ -27,6 +28,7 @@ fn contents(nodes: &[Node<'_>]) -> Vec<Contents> {
         let (own, above) = (all[at], &mut all[node.parent as usize]);
         above.calls |= own.calls || node.is(Role::Model);
         above.tools |= own.tools || node.is(Role::Tool);
+        above.retrievals |= own.retrievals || node.is(Role::Retrieval) || node.is(Role::Embedding);
         above.asked_for_tools |= own.asked_for_tools || node.flags.contains(Flags::ASKED_FOR_TOOLS);
         above.agent |= own.agent || node.is(Role::Agent);
     }
@@ -68,7 +70,7 @@ pub fn return_facts(nodes: &mut [Node<'_>]) {
     }
 }
 
-/// A span taken for a model call only because it has totals is a wrapper, if model calls and tools ran in it.
+/// A span taken for a model call only because it has totals is a wrapper, if model calls and other steps ran in it.
 pub fn unmask_wrappers(nodes: &mut [Node<'_>]) {
     let is_suspect = |node: &Node<'_>| {
         node.role == Role::Model
@@ -78,7 +80,7 @@ pub fn unmask_wrappers(nodes: &mut [Node<'_>]) {
     };
     if nodes.iter().any(is_suspect) {
         for (inside, node) in contents(nodes).into_iter().zip(nodes) {
-            if is_suspect(node) && inside.calls && inside.tools {
+            if is_suspect(node) && inside.calls && (inside.tools || inside.retrievals) {
                 node.role = Role::Plain;
             }
         }

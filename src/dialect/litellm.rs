@@ -53,7 +53,7 @@ fn refine<'a>(source: &Source<'a>, draft: &mut Draft<'a>) {
     let is_own = span.scope.name.starts_with(b"litellm") || starts_with_any(span.name, OWN_SPANS);
     let is_call_anyway =
         starts_with_any(span.name, &["chat ", "generate_content ", "call_llm"]) || fields.text(Field::Role) == b"LLM";
-    if is_own || is_call_anyway {
+    if is_own || is_call_anyway || source.own("llm.request.type").is_empty() {
         return;
     }
     draft.flags |= Flags::HOLDS_CHILDS_FACTS;

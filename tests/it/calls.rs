@@ -188,3 +188,11 @@ fn hidden_thinking_is_decided_by_the_model_before_the_provider() {
     };
     assert_eq!((prefill("gpt-5"), prefill("deepseek-r1")), (1000, 2000));
 }
+
+#[test]
+fn a_gateway_that_mints_its_own_response_id_is_known_by_its_tokens() {
+    let outer = || chat(2, 1, 0, 3000).with("gen_ai.response.id", "req_1");
+    let inner = || chat(3, 2, 5, 2995).scope("gateway").with("gen_ai.response.id", "chatcmpl-1");
+    assert_eq!(input_tokens(&[turn(&[root(), outer(), inner()])]), 1000);
+    assert_eq!(input_tokens(&[turn(&[root(), outer(), inner().tokens(1000, 7)])]), 2000);
+}

@@ -156,7 +156,12 @@ fn a_client_that_supplies_haystacks_tokens_is_not_called_a_copy() {
 #[test]
 fn what_litellm_writes_on_the_applications_span_goes_to_its_last_call() {
     let written = |built: Built| {
-        built.operation("acompletion").with("litellm.call_id", "c").with("gen_ai.request.model", "m").tokens(70, 7)
+        built
+            .operation("acompletion")
+            .with("llm.request.type", "acompletion")
+            .with("litellm.call_id", "c")
+            .with("gen_ai.request.model", "m")
+            .tokens(70, 7)
     };
     let raw = |id, start, end| span(id, 1, "raw_gen_ai_request", start, end).scope("litellm");
     let turn = turn(&[

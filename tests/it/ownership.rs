@@ -82,3 +82,14 @@ fn a_last_call_that_is_closed_just_after_the_root_holds_the_path() {
     assert_eq!(critical_path(3500, &[]), 0);
     assert_eq!(critical_path(3020, &[chat(4, 1, 1000, 2990)]), 0);
 }
+
+#[test]
+fn a_span_with_totals_around_a_retrieval_and_one_call_is_no_model_call() {
+    let turn = turn(&[
+        request(),
+        span(2, 1, "answer", 0, 5000).with("gen_ai.request.model", "model-a").tokens(1000, 100),
+        span(3, 2, "search", 0, 1000).operation("retrieval"),
+        chat(4, 2, 2000, 5000),
+    ]);
+    assert_eq!(phases(&turn), [("input_assembly", 1000), ("retrieval", 1000), ("inference", 3000)]);
+}
