@@ -7,7 +7,7 @@ out=$here/../../target/peers
 
 build() {
     local name=$1 module=$here/$2 package=$3 inputs
-    inputs=$(find "$module" -maxdepth 1 -type f -print0 | sort -z | xargs -0 cat | cksum)
+    inputs=$(find -L "$module" -maxdepth 1 -type f -print0 | sort -z | xargs -0 cat | cksum)
     if [[ -x $out/$name && $(cat "$out/$name.inputs" 2>/dev/null) == "$inputs" ]]; then
         return
     fi
