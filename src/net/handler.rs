@@ -21,6 +21,9 @@ pub trait Handler: Send + Sync + 'static {
     -> impl Future<Output = Response<Self::Body>> + Send;
 
     fn deny(&self, request: Request<Incoming>, denial: Denial) -> Response<Self::Body>;
+
+    /// Called for each new connection, which keeps the result until it closes.
+    fn connected(&self) -> impl Send {}
 }
 
 impl Handler for Router {

@@ -12,4 +12,4 @@ pub use access::{Access, AccessError};
 pub use bind::{BindError, Listeners, bind, resolve};
 pub use guard::{Denial, Guard};
 pub use handler::Handler;
-pub use serve::{STREAM_WINDOW, serve};
+pub use serve::{CONNECTION_BYTES, STREAM_WINDOW, serve};

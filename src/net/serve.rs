@@ -37,6 +37,8 @@ const CONNECTION_WINDOW: u32 = 16 * STREAM_WINDOW;
 const MAX_STREAMS: u32 = 128;
 /// An open connection keeps a buffer of up to this size. Larger ones would save system calls and cost memory.
 const READ_BUFFER: u32 = 64 << 10;
+/// An estimate of a busy connection's memory: the buffer being read, the one before it, and the write buffer.
+pub const CONNECTION_BYTES: usize = 5 * READ_BUFFER as usize / 2;
 /// Connections past the limit that are kept just long enough to be told so. Further ones are closed unanswered.
 const MAX_TURNED_AWAY: usize = 64;
 /// For the TLS handshake, and then for the first request's headers.
@@ -121,6 +123,7 @@ struct Connection<H> {
 
 impl<H: Handler> Port<H> {
     async fn connect(self: Arc<Self>, stream: TcpStream, entry: Entry) -> io::Result<()> {
+        let _open = self.handler.connected();
         stream.set_nodelay(true)?;
         let Some(tls) = &self.guard.tls else { return self.converse(stream, entry).await };
         match self.shutdown.run_until_cancelled(timeout(GREETING, tls.accept(stream))).await {
@@ -129,7 +132,7 @@ impl<H: Handler> Port<H> {
         }
     }
 
-    async fn converse<S>(self: Arc<Self>, stream: S, entry: Entry) -> io::Result<()>
+    async fn converse<S>(self: &Arc<Self>, stream: S, entry: Entry) -> io::Result<()>
     where
         S: AsyncRead + AsyncWrite + Send + Unpin + 'static,
     {

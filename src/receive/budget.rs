@@ -10,13 +10,13 @@ use parking_lot::Mutex;
 use tokio::{sync::Notify, time::timeout};
 
 use super::Refusal;
-use crate::net::STREAM_WINDOW;
+use crate::net::{CONNECTION_BYTES, STREAM_WINDOW};
 
 /// Long enough to ride out a burst, and well inside the five to ten seconds after which senders give up.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) struct Budget {
-    /// For claims.
+    /// For claims and connections.
     capacity: usize,
     /// For what waiting requests may send meanwhile, which sits in their connections' buffers.
     waiting_room: usize,
@@ -29,6 +29,7 @@ pub(super) struct Budget {
 #[derive(Default)]
 struct Ledger {
     claimed: usize,
+    connections: usize,
     waiting: Waiting,
 }
 
@@ -53,6 +54,9 @@ struct Place<'a> {
     share: Waiting,
 }
 
+/// An open connection, whose buffers leave less for claims.
+pub(super) struct Connection<'a>(&'a Budget);
+
 impl Budget {
     pub fn new(bytes: usize) -> Self {
         let waiting_room = bytes / 8;
@@ -64,19 +68,30 @@ impl Budget {
         Claim { budget: self, bytes: 0 }
     }
 
+    pub fn connection(&self) -> Connection<'_> {
+        self.ledger.lock().connections += 1;
+        Connection(self)
+    }
+
     pub fn bytes(&self) -> usize {
         let ledger = self.ledger.lock();
         ledger.claimed + ledger.waiting.buffered
     }
 
+    /// What claims may add up to. Idle connections, however many, must not bring the others to a halt.
+    fn room(&self, ledger: &Ledger) -> usize {
+        self.capacity.saturating_sub(ledger.connections * CONNECTION_BYTES).max(self.capacity / 8)
+    }
+
     fn enter(&self, held: usize, target: usize) -> Option<Place<'_>> {
         let share =
             Waiting { buffered: target.min(STREAM_WINDOW as usize), targets: if held > 0 { target } else { 0 } };
-        let waiting = &mut self.ledger.lock().waiting;
+        let mut ledger = self.ledger.lock();
+        let room = self.room(&ledger);
+        let waiting = &mut ledger.waiting;
         // The first of each kind always gets in: only the sums could break the budget or deadlock.
         let is_first = if held > 0 { waiting.targets == 0 } else { waiting.buffered == 0 };
-        let fits =
-            waiting.buffered + share.buffered <= self.waiting_room && waiting.targets + share.targets <= self.capacity;
+        let fits = waiting.buffered + share.buffered <= self.waiting_room && waiting.targets + share.targets <= room;
         (is_first || fits).then(|| {
             waiting.buffered += share.buffered;
             waiting.targets += share.targets;
@@ -86,10 +101,9 @@ impl Budget {
 }
 
 impl Claim<'_> {
-    /// Holds `bytes` from now on. More than the whole budget is granted as all of it, so that request runs alone.
-    pub async fn resize(&mut self, bytes: usize) -> Result<(), Refusal> {
+    /// Holds `target` bytes from now on. A request that is alone gets any amount, so that each can pass in the end.
+    pub async fn resize(&mut self, target: usize) -> Result<(), Refusal> {
         let budget = self.budget;
-        let target = bytes.min(budget.capacity);
         let is_new = self.bytes == 0;
         if self.try_resize(target, |waiting| is_new && waiting.buffered > 0) {
             return Ok(());
@@ -116,7 +130,8 @@ impl Claim<'_> {
     fn try_resize(&mut self, target: usize, must_yield: impl Fn(Waiting) -> bool) -> bool {
         let mut ledger = self.budget.ledger.lock();
         let claimed = ledger.claimed - self.bytes + target;
-        if target > self.bytes && (claimed > self.budget.capacity || must_yield(ledger.waiting)) {
+        let fits = claimed <= self.budget.room(&ledger) || ledger.claimed == self.bytes;
+        if target > self.bytes && (!fits || must_yield(ledger.waiting)) {
             return false;
         }
         if target < self.bytes && ledger.waiting.buffered > 0 {
@@ -130,6 +145,12 @@ impl Claim<'_> {
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
         self.try_resize(0, |_| false);
+    }
+}
+
+impl Drop for Connection<'_> {
+    fn drop(&mut self) {
+        self.0.ledger.lock().connections -= 1;
     }
 }
 
@@ -188,9 +209,19 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
+    async fn open_connections_leave_less_room_but_any_request_passes_alone() {
+        let budget = budget();
+        let connections: Vec<_> = (0..600).map(|_| budget.connection()).collect();
+        let _first = holding(&budget, 128).await.unwrap();
+        assert!(holding(&budget, 1).await.is_err());
+        drop(connections);
+        assert!(holding(&budget, 1).await.is_ok());
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn what_waiting_requests_may_buffer_stays_inside_the_budget() {
         let budget = budget();
-        let _all = holding(&budget, 1000).await.unwrap();
+        let _all = holding(&budget, 140).await.unwrap();
         let places: Vec<_> = (0..1000).map_while(|_| budget.enter(0, MIB)).collect();
         assert_eq!((places.len(), budget.bytes()), (40, 160 * MIB));
     }

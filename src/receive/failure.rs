@@ -49,7 +49,8 @@ impl Failure {
 
     pub fn status(&self) -> (StatusCode, Code) {
         match self {
-            Self::Refused(Refusal::Overloaded) => (StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable),
+            // A stall usually passes, and senders would drop their batch on 408.
+            Self::Refused(Refusal::Overloaded) | Self::Slow => (StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable),
             Self::Refused(Refusal::TooLarge) | Self::TooLarge(_) => {
                 (StatusCode::PAYLOAD_TOO_LARGE, Code::ResourceExhausted)
             }
@@ -64,7 +65,6 @@ impl Failure {
             Self::Signal(_) | Self::Path(_) => (StatusCode::NOT_FOUND, Code::Unimplemented),
             Self::Method => (StatusCode::METHOD_NOT_ALLOWED, Code::Unimplemented),
             Self::MediaType(_) | Self::Encoding(_) => (StatusCode::UNSUPPORTED_MEDIA_TYPE, Code::Unimplemented),
-            Self::Slow => (StatusCode::REQUEST_TIMEOUT, Code::DeadlineExceeded),
         }
     }
 

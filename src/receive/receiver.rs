@@ -102,6 +102,10 @@ impl<S: Sink> Handler for Receiver<S> {
     fn deny(&self, request: Request<Incoming>, denial: Denial) -> Response<Reply> {
         self.refuse(request, &denial.into())
     }
+
+    fn connected(&self) -> impl Send {
+        self.budget.connection()
+    }
 }
 
 impl<S> Clone for Receiver<S> {

@@ -125,7 +125,8 @@ async fn senders_that_declare_much_and_stall_hold_little_and_are_cut_off() {
     for mut stream in stalled {
         let mut answer = Vec::new();
         stream.read_to_end(&mut answer).await.unwrap();
-        assert!(answer.starts_with(b"HTTP/1.1 408"), "{}", String::from_utf8_lossy(&answer));
+        let answer = String::from_utf8_lossy(&answer);
+        assert!(answer.starts_with("HTTP/1.1 503") && answer.contains("too slowly"), "{answer}");
     }
     assert_eq!(otlp.receiver.bytes(), 0);
 }
