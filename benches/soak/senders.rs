@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
 use tokio::{
-    task::JoinSet,
+    sync::Mutex,
+    task::{JoinSet, yield_now},
     time::{Instant, sleep_until},
 };
 
@@ -23,6 +24,9 @@ const FAULTS: Faults = Faults { missing_root: 0.05, unique_names: 0.05 };
 const RESENT_SHARE: f64 = 0.05;
 /// Each sender has this many batches ready, and sends one of them at random.
 const SHUFFLED: usize = 2;
+
+/// One sender encodes at a time, with a turn for the sockets after each, so that no request stalls half sent.
+static ENCODING: Mutex<()> = Mutex::const_new(());
 
 #[derive(Default)]
 pub struct Sent {
@@ -64,7 +68,10 @@ async fn send_as(number: u64, ports: Ports, rate: f64, duration: Duration) -> Se
         if began.elapsed() >= duration {
             sender.turns_left = 0;
         }
+        let encoding = ENCODING.lock().await;
         ready.extend(std::iter::from_fn(|| sender.batch(BATCH)).take(SHUFFLED - ready.len()));
+        yield_now().await;
+        drop(encoding);
         if ready.is_empty() {
             return Sent { totals: sender.totals, refusals: client.refusals, ..sent };
         }
