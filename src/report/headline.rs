@@ -32,12 +32,12 @@ pub fn headline(turn: &Turn) -> Headline {
     let parts: Vec<&Segment> = turn.path.iter().filter(|part| cause(part) == tint).collect();
     let owners = outermost(turn);
     let owner = |part: &Segment| part.step.map(|step| &turn.steps[owners[step as usize]]);
-    let leader = largest(parts.iter().filter_map(|part| Some((&*owner(part)?.name, part.duration))));
+    let leader = largest(parts.iter().filter_map(|part| Some((identity(owner(part)?), part.duration))));
     let (subject, lever) = match tint {
         Tint::Prefill => ("Prefill", prefill_lever(turn, &parts, time)),
         Tint::Decode => ("Decode", decode_lever(turn, &parts, time)),
         Tint::Inference => ("Model calls", inference_lever(turn).into()),
-        Tint::Tool => ("Tools", tool_lever(turn, leader, time)),
+        Tint::Tool => ("Tools", tool_lever(turn, leader.map(|(tool, _)| tool), time)),
         Tint::Retrieval => ("Retrieval", "cache it, fetch fewer documents, or start it earlier".into()),
         Tint::Retry => ("Failed calls and retries", "fix the failure, or shorten the time-out and back-off".into()),
         Tint::Human => ("Waiting for a person", "ask earlier, or approve safe actions in advance".into()),
@@ -47,7 +47,7 @@ pub fn headline(turn: &Turn) -> Headline {
     let mut cost = format!("{subject} took {} of {} ({})", ms(time), ms(turn.duration), percent(time, turn.duration));
     // Calls that are named only after their agent are told apart by number.
     let culprit = match leader {
-        Some((name, part)) if name != turn.agent => Some((quoted(name), part)),
+        Some(((kind, name), part)) if kind != StepType::LlmCall || name != turn.agent => Some((quoted(name), part)),
         _ => largest(parts.iter().filter_map(|part| Some((part.step?, part.duration))))
             .map(|(step, part)| (format!("step #{}", step + 1), part)),
     };
@@ -57,6 +57,11 @@ pub fn headline(turn: &Turn) -> Headline {
         _ => {}
     }
     Headline { tint, cost, lever }
+}
+
+/// A tool and a model call may have the same name.
+fn identity(step: &Step) -> (StepType, &str) {
+    (step.step_type, &step.name)
 }
 
 /// The key with the greatest total, if any has time.
@@ -133,7 +138,7 @@ fn gap_lever(turn: &Turn, gap: &Segment) -> String {
     format!("add {what} {}", place(turn, gap))
 }
 
-fn tool_lever(turn: &Turn, leader: Option<(&str, Nanos)>, time: Nanos) -> String {
+fn tool_lever(turn: &Turn, leader: Option<(StepType, &str)>, time: Nanos) -> String {
     let outer: Vec<&Step> = turn.steps.iter().filter(|step| step.parent.is_none()).collect();
     let is_serial = |step: &&&Step| step.step_type == StepType::ToolCall && !step.parallel && step.retry_of.is_none();
     // Only tools with no model call between them can be started together.
@@ -149,8 +154,8 @@ fn tool_lever(turn: &Turn, leader: Option<(&str, Nanos)>, time: Nanos) -> String
         let calls = counted(calls, "call");
         return format!("{calls} ran one after another, so run independent ones together to save up to {}", ms(gain));
     }
-    let Some((name, _)) = leader else { return "give each tool a span to see which".into() };
-    let named = || outer.iter().filter(|step| step.name == name);
+    let Some(tool @ (_, name)) = leader else { return "give each tool a span to see which".into() };
+    let named = || outer.iter().filter(|step| identity(step) == tool);
     let saving = ms(named().map(|step| step.saving).sum());
     let verb = match named().filter(|step| step.saving > Nanos::ZERO).map(|step| step.status).max() {
         Some(StepStatus::Timeout) => "fix the time-out of",

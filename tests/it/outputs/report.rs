@@ -53,6 +53,7 @@ fn the_opening_sentence_names_the_largest_cost_and_its_lever() {
     says(start().gap(700).tool("a", 100), "(70%): add a span in “handle” between “plan” (#1) and “a” (#2)");
     says(start().call("helper", 9, 700).call("helper", 9, 90), "mostly in step #2");
     says(start().tool("a", 900).with(|tool| tool.status = StepStatus::Timeout), "fix the time-out of “a”");
+    says(start().tool("plan", 800), "speed up or cache “plan” to save up to 800 ms");
     let queued = start().call("read", 700, 100).with(|call| call.queue = Some(Nanos::from_millis(600)));
     says(queued, "600 ms of it was the server's queue");
 }
