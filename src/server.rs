@@ -1,6 +1,6 @@
 //! The running exporter: three ports around one pipeline.
 
-use std::{net::SocketAddr, sync::Arc};
+use std::{net::SocketAddr, sync::Arc, time::SystemTime};
 
 use tokio_util::sync::CancellationToken;
 
@@ -65,10 +65,12 @@ impl Prepared {
     /// Binds the ports before it touches the storage folder, which an exporter that holds them may be using.
     pub fn start(self) -> Result<Server, StartError> {
         let Self { config, otlp_guard, web_guard } = self;
+        let listening_since = SystemTime::now();
         let [grpc, http, web] = addresses(&config).map(|(address, flag)| net::bind(address, flag));
         let listeners = [grpc?, http?, web?];
         let shares = config.memory.shares();
-        let pipeline = Pipeline::start(&config, Forwarder::start(&config.forward, shares.forwarding)?)?;
+        let pipeline =
+            Pipeline::start(&config, Forwarder::start(&config.forward, shares.forwarding)?, listening_since)?;
         let receiver = Receiver::new(&config.otlp, Arc::clone(&pipeline), shares.requests);
         let scrapes = metrics::router(Arc::clone(&pipeline.metrics), Arc::new(pipeline.health(&receiver)));
         let pages = web::router(&config.web, pipeline.history.clone()).merge(scrapes);

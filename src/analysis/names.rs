@@ -1,6 +1,6 @@
 //! Names without the ids and counters that would make a new series of every span.
 
-use crate::turn::Text;
+use crate::{trace::text, turn::Text};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Numbers {
@@ -11,7 +11,7 @@ pub enum Numbers {
 }
 
 pub fn clean(name: &[u8], numbers: Numbers) -> Text {
-    let name = Text::from_utf8_lossy(name);
+    let name = text(name);
     if !name.bytes().any(|byte| byte.is_ascii_digit()) {
         return name;
     }

@@ -7,7 +7,7 @@ use super::{
     price, split,
 };
 use crate::{
-    trace::{Fact, Flags, Role, TOLERANCE},
+    trace::{Fact, Flags, Role, TOLERANCE, text},
     turn::{Nanos, Phase, Step, StepType, Summary, Text},
 };
 
@@ -35,7 +35,7 @@ fn step(nodes: &[Node<'_>], at: usize, above: u32, prices: &[Price], agent: &Tex
         Role::Retrieval | Role::Embedding => (StepType::Retrieval, Phase::Retrieval),
         _ => (StepType::Logic, Phase::Other),
     };
-    let (model, provider) = (Text::from_utf8_lossy(said.model), Text::from_utf8_lossy(said.provider));
+    let (model, provider) = (text(said.model), text(said.provider));
     let named = if node.role == Role::Model { nodes.get(node.namer as usize) } else { Some(node) };
     let name = match named {
         Some(named) if matches!(named.role, Role::Tool | Role::Agent) => clean(named.said.name, Numbers::AreNames),
@@ -59,7 +59,7 @@ fn step(nodes: &[Node<'_>], at: usize, above: u32, prices: &[Price], agent: &Tex
         name,
         phase: node.phase.unwrap_or(phase),
         status: node.status,
-        error_type: Text::from_utf8_lossy(said.error_type),
+        error_type: text(said.error_type),
         start: Nanos(node.start.saturating_sub(nodes[0].start)),
         duration: Nanos(node.duration()),
         copies: node.copies,

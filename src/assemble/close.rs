@@ -2,7 +2,7 @@
 
 use super::{
     Assembler, Held, Reason, load,
-    shard::{Entry, Shard, Stage},
+    shard::{Entry, Shard, Stage, WARMED},
 };
 use crate::{
     analysis::{Analyser, Doubts, Forest, Outcomes, Rooting},
@@ -50,7 +50,7 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
                 _ => None,
             };
             for shard in 0..self.assembler.shards.len() {
-                while self.advance(shard, stage, Nanos(latest), now, reason) {}
+                self.drain(shard, stage, Nanos(latest), now, reason);
             }
         }
     }
@@ -59,7 +59,7 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
     pub fn close_all(&mut self, reason: Reason) {
         for stage in Stage::ALL {
             for shard in 0..self.assembler.shards.len() {
-                while self.advance(shard, stage, END_OF_TIME, END_OF_TIME, Some(reason)) {}
+                self.drain(shard, stage, END_OF_TIME, END_OF_TIME, Some(reason));
             }
         }
     }
@@ -97,6 +97,17 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
             (self.out)(&mut self.closed);
             self.closed.turns.clear();
             self.closed.held.clear();
+        }
+    }
+
+    fn drain(&mut self, shard: usize, stage: Stage, latest: Nanos, now: Nanos, reason: Option<Reason>) {
+        for done in 0.. {
+            if !self.advance(shard, stage, latest, now, reason) {
+                break;
+            }
+            if done % WARMED == 0 {
+                self.assembler.shards[shard].lock().warm(stage, latest);
+            }
         }
     }
 

@@ -18,6 +18,9 @@ use crate::{
 /// What a trace takes besides its records and facts: its entry, and its places in the table and the queues.
 pub const TRACE_BYTES: usize = size_of::<Entry>() + 96;
 
+/// How many traces [`Shard::warm`] reads at once, and how many lines of each.
+pub const WARMED: usize = 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     /// Not a stage of its own: a check for a copy of the trace's parentless model call, just before it settles.
@@ -203,6 +206,20 @@ impl Shard {
             }
         }
         None
+    }
+
+    /// Reads a little of each trace that is about to close. They went cold while they settled, and misses of the cache
+    /// that come together overlap, where those of one trace after another would not.
+    pub fn warm(&self, stage: Stage, latest: Nanos) {
+        let ids = self.queues[stage as usize].iter().take_while(|(since, _)| *since <= latest);
+        let mut entries = [None; WARMED];
+        entries.iter_mut().zip(ids).for_each(|(entry, (_, id))| *entry = self.traces.get(id));
+        let mut sum = 0;
+        for trace in entries.iter().flatten().map(|entry| &entry.kept.trace) {
+            sum = trace.records.iter().take(WARMED).fold(sum, |sum, record| sum ^ record.facts);
+            sum = trace.buffer.iter().step_by(64).take(WARMED).fold(sum, |sum, &byte| sum ^ u32::from(byte));
+        }
+        std::hint::black_box(sum);
     }
 
     pub fn forget(&mut self, id: TraceId) {

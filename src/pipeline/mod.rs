@@ -11,6 +11,7 @@ mod saved;
 
 use std::{
     io,
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, atomic::AtomicU64},
     thread::JoinHandle,
     time::{Instant, SystemTime},
@@ -45,7 +46,7 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// Resumes the traces that the last run saved, and starts closing traces.
-    pub fn start(config: &Config, forwarder: Option<Forwarder>) -> io::Result<Arc<Self>> {
+    pub fn start(config: &Config, forwarder: Option<Forwarder>, listening_since: SystemTime) -> io::Result<Arc<Self>> {
         let shares = config.memory.shares();
         let labels: Vec<_> = config.labels.keys().cloned().collect();
         let pipeline = Arc::new(Self {
@@ -61,13 +62,17 @@ impl Pipeline {
             room: tokio::sync::Notify::new(),
             closer: Mutex::new(None),
         });
-        let unix_now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        let unix_now = listening_since.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
         let saved =
             Saved::resume(&config.storage.path, unix_now, |id, kept| pipeline.assembler.resume(id, kept, Nanos::ZERO));
         let blind = if config.traces.trust_start { (0, 0) } else { saved.blind() };
         let (shared, analyser) = (Arc::clone(&pipeline), config.analyser());
         let closer = std::thread::Builder::new().name("closer".into());
-        *pipeline.closer.lock() = Some(closer.spawn(move || closing::run(&shared, analyser, blind, &saved))?);
+        *pipeline.closer.lock() = Some(closer.spawn(move || {
+            // Without this thread the exporter would look healthy and count nothing. A restart is better.
+            let run = AssertUnwindSafe(|| closing::run(&shared, analyser, blind, &saved));
+            catch_unwind(run).unwrap_or_else(|_| std::process::abort());
+        })?);
         Ok(pipeline)
     }
 
@@ -75,14 +80,11 @@ impl Pipeline {
     pub async fn stop(self: Arc<Self>) {
         self.alarm.stop();
         let shared = Arc::clone(&self);
-        let stopped = tokio::task::spawn_blocking(move || {
-            let joined = shared.closer.lock().take().map(JoinHandle::join);
+        let finish = move || {
+            let _ = shared.closer.lock().take().map(JoinHandle::join);
             shared.history.close();
-            joined
-        });
-        if !matches!(stopped.await, Ok(None | Some(Ok(())))) {
-            tracing::error!("open traces were not saved: the thread that closes traces had failed");
-        }
+        };
+        tokio::task::spawn_blocking(finish).await.expect("closing does not panic");
         if let Some(forwarder) = &self.forwarder {
             forwarder.shutdown(closing::FORWARD_GRACE).await;
         }

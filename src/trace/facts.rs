@@ -88,7 +88,7 @@ impl<'a> Facts<'a> {
     }
 
     pub fn text(self, fact: Fact) -> Option<Text> {
-        self.get(fact).map(Text::from_utf8_lossy)
+        self.get(fact).map(text)
     }
 
     pub fn number(self, fact: Fact) -> Option<u64> {
@@ -96,8 +96,18 @@ impl<'a> Facts<'a> {
     }
 
     pub fn label(self, index: usize) -> Option<Text> {
-        self.find(FIRST_LABEL + index as u8).map(Text::from_utf8_lossy)
+        self.find(FIRST_LABEL + index as u8).map(text)
     }
+}
+
+/// Reads a fact that is text.
+#[inline]
+pub fn text(bytes: &[u8]) -> Text {
+    if bytes.is_empty() {
+        return Text::default();
+    }
+    // The lossy reader is much the slower, even where nothing is lost.
+    Text::from_utf8(bytes).unwrap_or_else(|_| Text::from_utf8_lossy(bytes))
 }
 
 /// Reads a numeric fact.
