@@ -91,7 +91,9 @@ impl Server {
     }
 
     pub async fn exporter_settled(&self) -> Scrape {
-        self.scrape_until("every trace has closed", |scrape| scrape.sum("agent_exporter_open_spans", "") == 0).await
+        self.scrape_until("every trace has closed", |scrape| scrape.sum("agent_exporter_open_spans", "") == 0).await;
+        // A scrape reads the turns before it reads the account of spans.
+        self.scrape().await
     }
 }
 

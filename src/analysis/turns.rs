@@ -24,7 +24,7 @@ pub struct Doubts {
     pub cut_short: bool,
     /// Spans that ended between these Unix times may have gone to a process that lost them.
     pub blind: (u64, u64),
-    /// A turn under way at this Unix time has been counted as incomplete, and its spans forgotten.
+    /// Turns under way until this Unix time have been counted, and their spans forgotten.
     pub forgotten_at: Option<u64>,
 }
 

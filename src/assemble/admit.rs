@@ -96,7 +96,7 @@ impl Assembler {
                 self.change(shard, |shard| {
                     for _ in 0..4 {
                         let Some(id) = shard.pop(Stage::Closed, Nanos(u64::MAX)) else { break };
-                        shard.forget(id);
+                        shard.forget(id, true);
                         forgot = true;
                     }
                 });

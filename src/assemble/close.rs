@@ -8,7 +8,7 @@ use crate::{
     analysis::{Analyser, Doubts, Forest, Outcomes, Rooting},
     id::TraceId,
     trace::{Fact, Flags, Record, Trace, digest},
-    turn::{Nanos, Standing, Turn},
+    turn::{Nanos, Turn},
 };
 
 /// How many idle limits a service is expected to have callers for, after they were last seen, and for how many services.
@@ -118,7 +118,7 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
             let id = shard.pop(stage, latest)?;
             match stage {
                 Stage::Lone => {}
-                Stage::Closed => shard.forget(id),
+                Stage::Closed => shard.forget(id, false),
                 _ => self.settle(shard, id, now, reason),
             }
             self.hand_on();
@@ -132,7 +132,7 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
 
     fn settle(&mut self, shard: &mut Shard, id: TraceId, now: Nanos, reason: Option<Reason>) {
         let result = shard.update(id, |entry| {
-            entry.kept.trace.deduplicate();
+            entry.kept.drop_resent();
             let trace = &entry.kept.trace;
             let has_news = trace.records.iter().any(|record| !record.flags.contains(Flags::SEEN));
             let waits = has_news.then(|| self.link(trace, now)).flatten();
@@ -148,7 +148,7 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
         shard.counts.closed[reason.unwrap_or(Reason::Settled) as usize] += 1;
         // One more span would bring a huge trace back among the open ones, which have no room for it.
         if now == END_OF_TIME || bytes > self.assembler.open_limit / 4 {
-            shard.forget(id);
+            shard.forget(id, now != END_OF_TIME);
         }
     }
 
@@ -175,24 +175,16 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
     fn close(&mut self, id: TraceId, entry: &mut Entry, has_news: bool, cut_short: bool, now: Nanos) -> Outcomes {
         let kept = &mut entry.kept;
         let mut outcomes = Outcomes::default();
-        let is_first = kept.incomplete_at == 0
-            && kept
-                .trace
-                .records
-                .iter()
-                .all(|record| !record.flags.contains(Flags::SEEN) || record.flags.contains(Flags::BORROWED));
+        let is_first = kept.has_never_closed();
         if has_news {
             let doubts = Doubts {
                 cut_short,
                 blind: self.blind,
-                forgotten_at: (kept.incomplete_at != 0).then_some(kept.incomplete_at),
+                forgotten_at: kept.earlier.as_ref().map(|earlier| earlier.until),
             };
             self.analyser.analyse(id, &mut kept.trace, &mut self.forest, doubts, &mut outcomes, &mut self.closed.turns);
         }
         outcomes.duplicate += u64::from(std::mem::take(&mut kept.open_spans)) - outcomes.total();
-        for turn in self.closed.turns.iter().filter(|turn| turn.standing == Standing::Turn && !turn.is_complete()) {
-            kept.incomplete_at = kept.incomplete_at.max(turn.start_unix_nanos + turn.duration.0);
-        }
         entry.is_recountable = is_first && !self.closed.turns.is_empty();
         self.closed.is_stored = std::mem::take(&mut kept.is_stored);
         self.closed.held = std::mem::take(&mut entry.held);

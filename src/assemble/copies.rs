@@ -14,7 +14,11 @@ impl Assembler {
         if let Some(entry) = own.lock().traces.get(&id) {
             let is_new_call =
                 |record: &&Record| record.role == Role::Model && !record.flags.intersects(Flags::SEEN | Flags::COUNTED);
-            calls.extend(&entry.kept.trace, entry.kept.trace.records.iter().filter(is_new_call));
+            let is_resent = |record: &&Record| entry.kept.earlier.as_ref().is_some_and(|it| it.has(record.id));
+            calls.extend(
+                &entry.kept.trace,
+                entry.kept.trace.records.iter().filter(is_new_call).filter(|call| !is_resent(call)),
+            );
         }
         calls.deduplicate();
         let mut given = Vec::new();

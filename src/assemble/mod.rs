@@ -2,6 +2,7 @@
 //!
 //! A closed trace is remembered whole, with marks on what has been counted. A late or resent span reopens it, and the
 //! same analysis then finds what is new. That costs more memory than remembering ids, and needs no second set of rules.
+//! When room runs out, the oldest are cut down to their ids.
 
 mod admit;
 mod calls;
@@ -9,6 +10,7 @@ mod close;
 mod copies;
 mod counts;
 mod forgotten;
+mod kept;
 mod restart;
 mod shard;
 
@@ -24,7 +26,8 @@ use serde::{Deserialize, Serialize};
 pub use admit::Full;
 pub use close::{Closed, Closer};
 pub use counts::{Counts, Reason};
-pub use shard::{Held, Kept};
+pub use kept::Kept;
+pub use shard::Held;
 
 use crate::{id::TraceId, turn::Nanos};
 use calls::Calls;
@@ -79,7 +82,7 @@ pub struct Assembler {
 impl Assembler {
     pub fn new(settings: &Settings, budget: usize) -> Self {
         let nanos = |duration: Duration| Nanos(duration.as_nanos().try_into().unwrap_or(u64::MAX));
-        let (calls, forgotten) = (budget / 16, budget / 32);
+        let (calls, forgotten) = (budget / 16, budget / 16 * 3);
         let limit = budget - calls - forgotten;
         Self {
             shards: (0..SHARDS).map(|_| Mutex::new(Shard::new(forgotten / SHARDS))).collect(),
@@ -90,8 +93,8 @@ impl Assembler {
             parent_wait: nanos(settings.parent_wait),
             idle_limit: nanos(settings.idle_limit),
             limit,
-            // Overload is when senders resend, so some room is always left for remembering.
-            open_limit: limit / 5 * 4,
+            // A trace that has just closed is the likeliest to get a late span, so some are always remembered whole.
+            open_limit: limit / 10 * 9,
             settling: AtomicIsize::new(0),
             waiting: AtomicIsize::new(0),
             remembered: AtomicIsize::new(0),

@@ -13,8 +13,8 @@ impl Assembler {
     ) -> Result<(), E> {
         for shard in &self.shards {
             let shard = shard.lock();
-            for (id, incomplete_at) in shard.forgotten.iter() {
-                each(id, &Kept { incomplete_at, ..Kept::default() })?;
+            for (id, earlier) in shard.forgotten.iter() {
+                each(id, &Kept { earlier: Some(earlier.into()), ..Kept::default() })?;
             }
             for (&id, entry) in &shard.traces {
                 if entry.stage == Stage::Closed
@@ -34,8 +34,8 @@ impl Assembler {
 
     /// Takes back a saved trace. Its open spans count as received, so that this process's account adds up too.
     pub fn resume(&self, id: TraceId, kept: Kept, now: Nanos) {
-        if kept.trace.records.is_empty() {
-            return self.shard(self.hash(id)).lock().forgotten.insert(id, kept.incomplete_at);
+        if let Some(earlier) = kept.earlier.as_ref().filter(|_| kept.trace.records.is_empty() && kept.open_spans == 0) {
+            return self.shard(self.hash(id)).lock().forgotten.insert(id, earlier);
         }
         let now = self.tick(now);
         if kept.open_spans > 0 {

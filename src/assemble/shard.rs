@@ -6,12 +6,11 @@
 use std::collections::VecDeque;
 
 use hashbrown::HashMap;
-use serde::{Deserialize, Serialize};
 
-use super::{Counts, forgotten::Forgotten};
+use super::{Counts, Kept, forgotten::Forgotten};
 use crate::{
     id::{SpanId, TraceId},
-    trace::{Flags, LATEST_TIME, Record, Role, Trace},
+    trace::{Record, Role},
     turn::Nanos,
 };
 
@@ -48,38 +47,6 @@ impl Held {
     }
 }
 
-/// The part of a trace's entry that outlasts a restart.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Kept {
-    pub trace: Trace,
-    /// Spans received since it last closed, resent ones included.
-    pub open_spans: u32,
-    /// A Unix time at which a turn that has been counted as incomplete was under way, or zero.
-    pub incomplete_at: u64,
-    /// Its turns are to be counted again, but are in the history already.
-    pub is_stored: bool,
-}
-
-impl Kept {
-    /// Undoes its one closing.
-    pub(super) fn uncount(&mut self) {
-        self.open_spans = 0;
-        for record in self.trace.records.iter_mut().filter(|record| !record.flags.contains(Flags::BORROWED)) {
-            record.flags -= Flags::SEEN | Flags::COUNTED | Flags::IN_TURN | Flags::WAS_ROOT;
-            self.open_spans += 1;
-        }
-        (self.incomplete_at, self.is_stored) = (0, true);
-    }
-
-    /// Whether what was read from a disk holds to what the analysis relies on.
-    pub fn is_sound(&self) -> bool {
-        let records = &self.trace.records;
-        let unseen = records.iter().filter(|record| !record.flags.contains(Flags::SEEN)).count();
-        unseen <= self.open_spans as usize
-            && records.iter().all(|record| record.start <= record.end && record.end <= LATEST_TIME)
-    }
-}
-
 pub struct Entry {
     pub kept: Kept,
     pub held: Vec<Held>,
@@ -94,7 +61,7 @@ pub struct Entry {
 
 impl Entry {
     pub fn bytes(&self) -> usize {
-        TRACE_BYTES + self.kept.trace.heap_bytes() + self.held_bytes as usize
+        TRACE_BYTES + self.kept.heap_bytes() + self.held_bytes as usize
     }
 
     pub fn reopen(&mut self, now: Nanos) {
@@ -138,7 +105,7 @@ impl Shard {
         let mut is_new = false;
         let entry = self.traces.entry(id).or_insert_with(|| {
             is_new = true;
-            let kept = Kept { incomplete_at: self.forgotten.get(id).unwrap_or(0), ..Kept::default() };
+            let kept = Kept { earlier: self.forgotten.get(id).map(Box::new), ..Kept::default() };
             let (since, opened) = Default::default();
             Box::new(Entry {
                 kept,
@@ -222,11 +189,12 @@ impl Shard {
         std::hint::black_box(sum);
     }
 
-    pub fn forget(&mut self, id: TraceId) {
+    /// A trace that goes before its time leaves its span ids behind, and so does one whose turn was incomplete.
+    pub fn forget(&mut self, id: TraceId, is_early: bool) {
         let Some(entry) = self.traces.remove(&id) else { return };
         self.account(Standing::of(&entry), -1);
-        if entry.kept.incomplete_at != 0 {
-            self.forgotten.insert(id, entry.kept.incomplete_at);
+        if let Some(earlier) = entry.kept.into_earlier().filter(|earlier| is_early || earlier.is_awaited) {
+            self.forgotten.insert(id, &earlier);
         }
     }
 

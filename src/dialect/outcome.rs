@@ -1,7 +1,5 @@
 //! Whether a span failed, and how.
 
-use memchr::memmem;
-
 use super::{Field, model::millis, source::Source};
 use crate::{
     trace::{Fact, FactsWriter, Flags},
@@ -58,11 +56,12 @@ impl<'a> Outcome<'a> {
         let detail = |key: &[u8]| exception.and_then(|event| event.attribute(key)?.as_text()).unwrap_or_default();
         let error_type = if self.error_type.is_empty() { detail(b"exception.type") } else { self.error_type };
         let message = if self.message.is_empty() { detail(b"exception.message") } else { self.message };
-        let mut cause = Vec::new();
+        let mut cause = Vec::with_capacity(MESSAGE_BYTES);
         for text in [error_type, detail(b"exception.type"), fields.text(Field::Status), message] {
             cause.extend(text.iter().take(MESSAGE_BYTES).map(u8::to_ascii_lowercase).chain([b'\n']));
         }
-        let mentions = |words: &[&str]| words.iter().any(|word| memmem::find(&cause, word.as_bytes()).is_some());
+        let cause = String::from_utf8_lossy(&cause);
+        let mentions = |words: &[&str]| words.iter().any(|word| cause.contains(word));
 
         flags.set(Flags::PAUSED, mentions(PAUSES));
         if flags.contains(Flags::PAUSED) || mentions(HANDOVERS) {

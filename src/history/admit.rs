@@ -56,7 +56,7 @@ impl Admission {
 
     pub fn admits(&self, turn: &Turn, notable: bool, now: Instant) -> bool {
         let now = now.saturating_duration_since(self.epoch).as_nanos() as u64;
-        let cost = self.interval * (1 + turn.steps.len() as u64 / STEPS_PER_TURN);
+        let cost = self.cost(turn);
         let reasons = [self.is_slowest(turn, now), turn.status == TurnStatus::Error, notable];
         if self.all.take(now, cost) {
             return true;
@@ -65,9 +65,18 @@ impl Admission {
         let preferred = shares.any(|(applies, share)| applies && share.take(now, cost * REASONS as u64));
         if preferred {
             // Ordinary turns pay for it, which keeps the total at the rate.
-            self.all.0.fetch_add(cost, Relaxed);
+            self.charge(turn);
         }
         preferred
+    }
+
+    /// Makes other turns pay for one that is stored whatever the rate.
+    pub fn charge(&self, turn: &Turn) {
+        self.all.0.fetch_add(self.cost(turn), Relaxed);
+    }
+
+    fn cost(&self, turn: &Turn) -> u64 {
+        self.interval * (1 + turn.steps.len() as u64 / STEPS_PER_TURN)
     }
 
     /// A race between threads can only prefer a turn too many or too few.

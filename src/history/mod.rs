@@ -70,15 +70,24 @@ impl History {
         Self(Arc::new(Owner { shared, admission, writer: Mutex::new(writer) }))
     }
 
-    /// Queues the turn if the rate allows, and returns whether it did. A `notable` turn is one that is slow or that
-    /// an exemplar names.
+    /// Queues the turn if the rate allows, and returns whether it did. A `notable` turn, such as a slow one, goes first.
     pub fn offer(&self, turn: &Turn, notable: bool, now: Instant) -> bool {
-        let Shared { settings, queue, health } = &*self.0.shared;
-        if !settings.history {
+        if self.settings().history && !self.0.admission.admits(turn, notable, now) {
+            self.0.shared.health.skipped.inc();
             return false;
         }
-        if !self.0.admission.admits(turn, notable, now) {
-            health.skipped.inc();
+        self.queue(turn)
+    }
+
+    /// Queues a turn that something links to, at the expense of others.
+    pub fn keep(&self, turn: &Turn) -> bool {
+        self.0.admission.charge(turn);
+        self.queue(turn)
+    }
+
+    fn queue(&self, turn: &Turn) -> bool {
+        let Shared { settings, queue, health } = &*self.0.shared;
+        if !settings.history {
             return false;
         }
         let queued = queue.push(Row::new(turn));

@@ -100,8 +100,13 @@ fn deliver(pipeline: &Pipeline, closed: &mut Closed) {
     let now = Instant::now();
     for turn in &closed.turns {
         let noted = pipeline.metrics.record(turn, now);
-        if !closed.is_stored {
-            pipeline.history.offer(turn, noted.slow || noted.exemplar, now);
+        if closed.is_stored {
+            continue;
+        }
+        if noted.exemplar {
+            pipeline.history.keep(turn);
+        } else {
+            pipeline.history.offer(turn, noted.slow, now);
         }
     }
     let Some(forwarder) = &pipeline.forwarder else { return };

@@ -171,14 +171,21 @@ fn waiting_traces_are_closed_for_room_and_keep_their_steps() {
 }
 
 #[test]
-fn remembered_traces_give_way_to_new_ones() {
-    let mut rig = Rig::within("", 1 << 20);
+fn traces_forgotten_for_room_still_count_once() {
+    let mut rig = Rig::within("", 1 << 22);
+    let turns = |round: u128| {
+        Vec::from_iter((1..=500).flat_map(|n| [root(), chat(2, 1, 0, 1000)].map(|span| span.trace(round * 1000 + n))))
+    };
     for round in 0..40 {
-        let spans: Vec<_> = (1..=500).map(|trace| root().trace(round * 1000 + trace)).collect();
-        rig.send(&spans);
-        assert!(rig.assembler.open_bytes() + rig.assembler.remembered_bytes() <= 1 << 20);
+        rig.send(&turns(round));
+        assert!(rig.assembler.open_bytes() + rig.assembler.remembered_bytes() <= 1 << 22);
         assert_eq!(rig.wait(11).len(), 500);
     }
+    // Only about fifteen rounds are remembered whole, so the late span has no labels to go by.
+    rig.send(&[turns(21), vec![tool(3, 1, "x", 1000, 2000).trace(21_001)]].concat());
+    let late = only(rig.wait(901));
+    assert_eq!((late.standing, late.agent.as_str(), late.steps.len()), (Standing::Late, "", 1));
+    assert_eq!(rig.assembler.counts().outcomes.duplicate, 1000);
 }
 
 #[test]
