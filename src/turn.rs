@@ -241,6 +241,8 @@ pub struct Step {
     pub critical_path: Nanos,
     /// How much sooner the turn would end if this step took no time.
     pub saving: Nanos,
+    /// How much more it would save if the calls with its name that run beside it took no time either.
+    pub shared_saving: Nanos,
     /// A tool call that overlaps another.
     pub parallel: bool,
     /// Repeated attempts that this step stands for: 1 if it repeats another step, plus those inside its span.
@@ -361,6 +363,11 @@ impl Step {
 
     pub fn slack(&self) -> Nanos {
         self.duration - self.critical_path
+    }
+
+    /// The step's part of what making every call with its name instant would save.
+    pub fn joint_saving(&self) -> Nanos {
+        (self.saving + self.shared_saving).min(self.critical_path.max(self.saving))
     }
 
     /// A model call that succeeded.

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 use super::{NONE, PROMPTLY, node::Node};
 use crate::{
     trace::{Role, TOLERANCE},
-    turn::StepStatus,
+    turn::{Step, StepStatus},
 };
 
 /// A child, and the steps in it. One that holds no step is its own work.
@@ -29,13 +29,29 @@ pub struct Hop {
     pub child: u32,
     pub from: u64,
     pub to: u64,
-    /// The most that shortening it can save, given the children off the path.
-    pub limit: u64,
+    pub limit: Limit,
+}
+
+/// The most that shortening a child can save, given the children off the path.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    pub alone: u64,
+    /// If the steps beside it that have its name took no time either.
+    pub jointly: u64,
+}
+
+impl Limit {
+    pub const NONE: Self = Self { alone: u64::MAX, jointly: u64::MAX };
+
+    pub fn within(self, outer: Self) -> Self {
+        Self { alone: self.alone.min(outer.alone), jointly: self.jointly.min(outer.jointly) }
+    }
 }
 
 /// One level of the tree.
 pub struct Level<'l, 'a> {
     pub nodes: &'l [Node<'a>],
+    pub steps: &'l [Step],
     /// By the start of their work, which is not after `end`.
     pub children: &'l [Child],
     /// Children that hold no steps, where `children` are those that do.
@@ -74,7 +90,7 @@ impl Chain {
             }
             let to = child.end.min(boundary);
             let from = child.start.min(to);
-            self.hops.push(Hop { child: at, from, to, limit: u64::MAX });
+            self.hops.push(Hop { child: at, from, to, limit: Limit::NONE });
             (next_start, next_work) = (from, child.work_start.min(to));
             at = self.before[at as usize];
         }
@@ -137,6 +153,16 @@ impl Level<'_, '_> {
 
     pub fn tail(&self, at: u32) -> Option<&Node<'_>> {
         self.nodes.get(self.child(at).tail as usize)
+    }
+
+    /// Whether two children each are or hold one step, and those count under one name.
+    pub fn have_one_name(&self, a: u32, b: u32) -> bool {
+        let name = |at: u32| {
+            let only = self.tail(at).filter(|_| self.child(at).lead == self.child(at).tail)?;
+            let step = &self.steps[only.step as usize];
+            Some((step.step_type, &step.name))
+        };
+        name(a).is_some_and(|first| Some(first) == name(b))
     }
 
     fn is_running(&self, at: u32, now: u64) -> bool {

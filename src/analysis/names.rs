@@ -11,7 +11,9 @@ pub enum Numbers {
 }
 
 pub fn clean(name: &[u8], numbers: Numbers) -> Text {
-    let name = text(name);
+    // The query of a URL has values, and may have secrets.
+    let query = name.iter().position(|&byte| byte == b'?').filter(|&at| name[at..].contains(&b'='));
+    let name = text(&name[..query.unwrap_or(name.len())]);
     if !name.bytes().any(|byte| byte.is_ascii_digit()) {
         return name;
     }
@@ -69,6 +71,7 @@ mod tests {
             ("意图识别 2", "意图识别"),
             ("_fetch_s3", "_fetch_s3"),
             ("42", "unnamed"),
+            ("GET /search?key=secret", "GET /search"),
         ] {
             assert_eq!(clean(name.as_bytes(), Numbers::AreCounters), expected);
         }

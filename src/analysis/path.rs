@@ -2,10 +2,11 @@
 
 use super::{
     NONE,
-    chain::{Chain, Child, Level},
+    chain::{Chain, Child, Level, Limit},
     node::Node,
     saving,
 };
+use crate::turn::Step;
 
 /// A wrapper that holds no step fills the gaps between steps, and is searched again for each. This many nodes' worth
 /// of searching is free; past it, a wrapper of thousands of spans fills only its first few gaps.
@@ -17,7 +18,7 @@ pub struct Stretch {
     pub node: u32,
     pub from: u64,
     pub to: u64,
-    limit: u64,
+    limit: Limit,
     /// None of the node's children has any of it.
     own: bool,
 }
@@ -27,6 +28,7 @@ pub struct Stretch {
 pub struct Share {
     pub critical: u64,
     pub saving: u64,
+    pub joint_saving: u64,
     /// Where its children start among all children, those that hold steps first.
     first_child: u32,
     with_steps: u32,
@@ -49,21 +51,22 @@ pub struct Path {
 }
 
 impl Path {
-    pub fn walk(&mut self, nodes: &[Node<'_>]) {
+    pub fn walk(&mut self, nodes: &[Node<'_>], steps: &[Step]) {
         self.group_children(nodes);
         self.stretches.clear();
-        self.pending.push(Stretch { node: 0, from: nodes[0].start, to: nodes[0].end, limit: u64::MAX, own: false });
+        self.pending.push(Stretch { node: 0, from: nodes[0].start, to: nodes[0].end, limit: Limit::NONE, own: false });
         while let Some(stretch) = self.pending.pop() {
             let share = &mut self.shares[stretch.node as usize];
             if !stretch.own {
                 share.critical += stretch.to - stretch.from;
-                share.saving = share.critical.min(stretch.limit).max(share.saving);
+                share.saving = share.critical.min(stretch.limit.alone).max(share.saving);
+                share.joint_saving = share.critical.min(stretch.limit.jointly).max(share.saving);
             }
             if stretch.own || share.with_steps + share.without == 0 {
                 self.stretches.push(stretch);
             } else {
                 let first = self.pending.len();
-                self.divide(nodes, stretch);
+                self.divide(nodes, steps, stretch);
                 self.pending[first..].reverse();
             }
         }
@@ -108,22 +111,25 @@ impl Path {
     }
 
     /// Shares out a stretch among the node's children and the node itself, in order of time.
-    fn divide(&mut self, nodes: &[Node<'_>], whole: Stretch) {
+    fn divide(&mut self, nodes: &[Node<'_>], steps: &[Step], whole: Stretch) {
         let (node, share) = (&nodes[whole.node as usize], self.shares[whole.node as usize]);
         let (children, rest) = self.children[share.first_child as usize..].split_at(share.with_steps as usize);
         let plain = &rest[..share.without as usize];
-        let with_steps = Level { nodes, children, plain, end: node.end, gave_up: whole.node == 0 && node.failed() };
+        let with_steps =
+            Level { nodes, steps, children, plain, end: node.end, gave_up: whole.node == 0 && node.failed() };
         let without = Level { children: plain, plain: &[], gave_up: false, ..with_steps };
         for (chain, level) in [(&mut self.steps, &with_steps), (&mut self.plain, &without)] {
             chain.find(level);
             saving::limit(chain, level);
         }
 
+        // What is inside a step does not have the step's name.
+        let outer = if node.is_step() { Limit { jointly: whole.limit.alone, ..whole.limit } } else { whole.limit };
         let mut now = whole.from;
-        let mut give = |node: u32, to: u64, limit: u64, own: bool| {
+        let mut give = |node: u32, to: u64, limit: Limit, own: bool| {
             let to = to.min(whole.to);
             if to > now {
-                self.pending.push(Stretch { node, from: now, to, limit: limit.min(whole.limit), own });
+                self.pending.push(Stretch { node, from: now, to, limit: limit.within(outer), own });
                 now = to;
             }
             now
@@ -131,23 +137,23 @@ impl Path {
         let mut fillers = self.plain.hops.iter().peekable();
         for next in self.steps.hops.iter().map(Some).chain([None]) {
             // A plain span yields the time that it shares with a step, and has the gaps.
-            let (gap_end, limit) = next.map_or((whole.to, u64::MAX), |hop| (hop.from, hop.limit));
+            let (gap_end, limit) = next.map_or((whole.to, Limit::NONE), |hop| (hop.from, hop.limit));
             while let Some(&filler) = fillers.peek().filter(|filler| filler.from < gap_end) {
                 let to = filler.to.min(gap_end);
                 let filling = without.child(filler.child).node;
                 let share = &mut self.shares[filling as usize];
-                if give(whole.node, filler.from, 0, true) < to
+                if give(whole.node, filler.from, Limit::NONE, true) < to
                     && (share.size == 1 || share.visits < 4 + REVISITS / share.size)
                 {
                     share.visits += 1;
-                    give(filling, to, filler.limit.min(limit), false);
+                    give(filling, to, Limit { jointly: 0, ..filler.limit.within(limit) }, false);
                 }
                 if filler.to > gap_end {
                     break;
                 }
                 fillers.next();
             }
-            give(whole.node, gap_end, 0, true);
+            give(whole.node, gap_end, Limit::NONE, true);
             if let Some(hop) = next {
                 give(with_steps.child(hop.child).node, hop.to, hop.limit, false);
             }

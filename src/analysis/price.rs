@@ -21,17 +21,24 @@ pub struct Price {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("a price is US dollars per million tokens, from 0 to 1000000, not {0}")]
-pub struct PriceError(f64);
+pub enum PriceError {
+    #[error("a price is US dollars per million tokens, from 0 to 1000000, not {0}")]
+    Range(f64),
+    #[error("`model` can never match: model labels leave out everything up to the last `/`")]
+    Route,
+}
 
 impl Price {
     pub fn validate(&self) -> Result<(), PriceError> {
+        if String::from(self.model.clone()).contains('/') {
+            return Err(PriceError::Route);
+        }
         let prices = [Some(self.input), self.cached, self.cache_write, Some(self.output)];
         prices
             .into_iter()
             .flatten()
             .find(|price| !(0.0..=1e6).contains(price))
-            .map_or(Ok(()), |price| Err(PriceError(price)))
+            .map_or(Ok(()), |price| Err(PriceError::Range(price)))
     }
 
     fn of(&self, tokens: Tokens) -> Cost {

@@ -139,12 +139,13 @@ impl Analyser {
         turn.steps = steps::collect(nodes, &self.prices, &turn.agent, standing != Standing::Standalone);
         steps::mark_parallel(nodes, &mut turn.steps);
         if is_whole {
-            self.path.walk(nodes);
+            self.path.walk(nodes, &turn.steps);
             for (node, share) in
                 nodes.iter().zip(&self.path.shares).filter(|(node, _)| node.is_step() || node.is_logic())
             {
                 let step = &mut turn.steps[node.step as usize];
                 (step.critical_path, step.saving) = (Nanos(share.critical), Nanos(share.saving));
+                step.shared_saving = Nanos(share.joint_saving - share.saving);
             }
         }
         let mut unspanned = Vec::new();

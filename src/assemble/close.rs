@@ -1,5 +1,7 @@
 //! Deciding that a trace is over, and analysing it.
 
+use std::sync::Weak;
+
 use super::{
     Assembler, Held, Reason, load,
     shard::{Entry, Shard, Stage, WARMED},
@@ -23,6 +25,8 @@ pub struct Closed {
     pub held: Vec<Held>,
     /// The last run put these turns in the history.
     pub is_stored: bool,
+    /// Whoever takes the turns may leave something here that is alive until scrapers can see them.
+    pub unseen: Weak<()>,
 }
 
 /// Closes an assembler's traces, and hands each result to `out` before the counts show the trace as closed.
@@ -122,6 +126,10 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
                 _ => self.settle(shard, id, now, reason),
             }
             self.hand_on();
+            let unseen = std::mem::take(&mut self.closed.unseen);
+            if let Some(entry) = (unseen.strong_count() > 0).then(|| shard.traces.get_mut(&id)).flatten() {
+                entry.unseen = unseen;
+            }
             Some(id)
         });
         if let Some(id) = found.filter(|_| stage == Stage::Lone) {

@@ -4,7 +4,7 @@ use super::{Assembler, Kept, shard::Stage};
 use crate::{id::TraceId, turn::Nanos};
 
 impl Assembler {
-    /// Hands over every trace, open or remembered, to be saved. Those that closed after `scraped_until` are handed
+    /// Hands over every trace, open or remembered, to be saved. Those whose turns no scraper has seen are handed
     /// over as open, since what they added to the metrics is about to be lost unseen.
     pub fn save<E>(
         &self,
@@ -19,7 +19,7 @@ impl Assembler {
             for (&id, entry) in &shard.traces {
                 if entry.stage == Stage::Closed
                     && entry.is_recountable
-                    && scraped_until.is_some_and(|time| entry.since > time)
+                    && scraped_until.is_some_and(|time| entry.since > time || entry.unseen.strong_count() > 0)
                 {
                     let mut kept = entry.kept.clone();
                     kept.uncount();

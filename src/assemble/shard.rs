@@ -3,7 +3,7 @@
 //! All traces in one stage wait equally long, so each queue is in order without sorting. A trace that moves on leaves
 //! its old place behind, to be skipped.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::Weak};
 
 use hashbrown::HashMap;
 
@@ -57,6 +57,8 @@ pub struct Entry {
     pub stage: Stage,
     /// It has closed once, and that gave turns.
     pub is_recountable: bool,
+    /// Alive while those turns are held back from scrapers.
+    pub unseen: Weak<()>,
 }
 
 impl Entry {
@@ -115,6 +117,7 @@ impl Shard {
                 opened,
                 stage: Stage::Closed,
                 is_recountable: false,
+                unseen: Weak::new(),
             })
         });
         let before = Standing::of(entry);

@@ -13,14 +13,17 @@ use crate::{
 
 pub fn run(flags: &Flags, demo: Option<demo::Options>) -> Result<(), Failure> {
     let mut defaults = Config::default();
-    // Simulated turns must not end up in a real history.
-    let scratch = demo.as_ref().map(|_| tempfile::tempdir()).transpose()?;
-    if let Some(scratch) = &scratch {
-        defaults.storage.path = scratch.path().into();
+    if demo.is_some() {
         defaults.traces.settle = Duration::from_secs(1);
-        defaults.traces.trust_start = true;
     }
-    let prepared = Prepared::new(config::load(defaults, flags)?)?;
+    let mut config = config::load(defaults, flags)?;
+    config.traces.trust_start |= demo.is_some();
+    // Settings made for a real exporter must not put simulated turns in its history.
+    let scratch = (demo.is_some() && flags.storage_path.is_none()).then(tempfile::tempdir).transpose()?;
+    if let Some(scratch) = &scratch {
+        config.storage.path = scratch.path().into();
+    }
+    let prepared = Prepared::new(config)?;
     tokio::runtime::Runtime::new()?.block_on(async {
         let shutdown = CancellationToken::new();
         let signalled = signal()?;

@@ -17,7 +17,7 @@ pub struct Flags {
     /// A TOML file of settings
     #[arg(long = "config.file", value_name = "FILE")]
     pub file: Option<PathBuf>,
-    /// The folder for history and saved traces [default: data]
+    /// The folder for history and saved traces [default: data; for demo, a temporary one]
     #[arg(long = "storage.path", value_name = "FOLDER")]
     pub storage_path: Option<String>,
     /// Where /metrics and the pages are served [default: localhost:4319]
@@ -67,7 +67,14 @@ pub fn load(defaults: Config, flags: &Flags) -> Result<Config, ConfigError> {
             }
             other => other.to_string().trim_end().to_owned(),
         };
-        let message = if key.is_empty() { cause } else { format!("{key}: {cause}") };
+        let cause =
+            cause.replace("expected a duration", "expected a duration such as \"10s\"").replace("f64", "a number");
+        // People count entries from one.
+        let part = |part: &String| {
+            part.parse().map_or_else(|_| format!(".{part}"), |at: usize| format!(": entry {}:", at + 1))
+        };
+        let place = error.path.iter().map(part).collect::<String>().replace(":.", ": ");
+        let message = if key.is_empty() { cause } else { format!("{}: {cause}", place.trim_matches(['.', ':'])) };
         ConfigError::Setting { message, origin: origin(error.metadata.as_ref(), &key) }
     })?;
     config.validate().map_err(|invalid| {

@@ -19,6 +19,9 @@ use crate::{
     web,
 };
 
+/// An empty database takes a part of this.
+const SMALLEST_HISTORY: bytesize::ByteSize = bytesize::ByteSize::mib(1);
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -66,6 +69,12 @@ impl Config {
             return Err(invalid(
                 "memory.budget",
                 &format_args!("must be at least {}, such as \"512 MiB\"", Budget::SMALLEST),
+            ));
+        }
+        if self.storage.max_size < SMALLEST_HISTORY {
+            return Err(invalid(
+                "storage.max_size",
+                &format_args!("must be at least {SMALLEST_HISTORY}, such as \"1 GiB\""),
             ));
         }
         if self.labels.len() > MAX_LABELS {

@@ -9,6 +9,8 @@ pub const DIALECT: Dialect = Dialect {
         &[
             ("llm_call", Role::Model),
             ("tool_call", Role::Tool),
+            ("llm", Role::Model),
+            ("tool", Role::Tool),
             ("retrieval", Role::Retrieval),
             ("embedding", Role::Embedding),
             ("agent", Role::Agent),

@@ -35,6 +35,7 @@ mod pydantic_ai;
 mod sglang;
 mod spring_ai;
 mod strands;
+mod vector_db;
 mod vercel;
 mod vllm;
 mod web;
@@ -71,6 +72,7 @@ const DIALECTS: &[Dialect] = &[
     pydantic_ai::DIALECT,
     sglang::DIALECT,
     strands::DIALECT,
+    vector_db::DIALECT,
     vercel::DIALECT,
     vllm::DIALECT,
     web::DIALECT,

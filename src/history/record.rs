@@ -126,6 +126,8 @@ pub struct Step {
     pub external_latency: Option<u64>,
     #[prost(message, optional, tag = "27")]
     pub summary: Option<Pair>,
+    #[prost(uint64, tag = "28")]
+    pub shared_saving: u64,
 }
 
 #[derive(Message)]

@@ -1,6 +1,9 @@
 //! Everything kept under one set of base labels.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use strum::EnumCount;
 
@@ -54,10 +57,11 @@ impl Agent {
         }
     }
 
-    /// Returns whether it took more memory.
-    pub fn apply(&mut self, batch: &Batch, now: Moment) -> bool {
+    /// Returns whether it took more memory, and [`super::Noted::held`].
+    pub fn apply(&mut self, batch: &Batch, now: Moment) -> (bool, Weak<()>) {
         let sizes = self.catalogue.index.sizes();
-        self.totals.apply(batch, sizes, now) | self.window.apply(batch, sizes)
+        let (grown, held) = self.totals.apply(batch, sizes, now);
+        (grown | self.window.apply(batch, sizes), held)
     }
 
     /// Releases the turns held for series born before a scrape, and those that have waited long enough.

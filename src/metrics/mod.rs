@@ -58,13 +58,15 @@ pub struct Metrics {
     scraped_until: Mutex<Option<Instant>>,
 }
 
-/// Why history should keep a turn before others.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// What recording a turn showed.
+#[derive(Clone, Debug, Default)]
 pub struct Noted {
     /// It is among its agent's slowest 5%.
     pub slow: bool,
     /// An exemplar names its trace.
     pub exemplar: bool,
+    /// Alive for as long as the turn is held back from scrapers.
+    pub held: std::sync::Weak<()>,
 }
 
 /// Who a scrape is for.

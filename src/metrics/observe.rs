@@ -19,7 +19,7 @@ pub fn turn(to: &mut Finder, turn: &Turn, slow: bool, memos: &mut Vec<Memo>) {
         if turn.is_complete() {
             let choices = Choices::of(step.step_type);
             to.count(Family::StepCriticalPath, memo, choices, step.critical_path.seconds());
-            to.count(Family::StepSaving, memo, choices, step.saving.seconds());
+            to.count(Family::StepSaving, memo, choices, step.joint_saving().seconds());
         }
         if !step.counted {
             step_outcome(to, memo, step);

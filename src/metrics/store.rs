@@ -90,12 +90,11 @@ impl Store {
         let mut finder = Finder { catalogue, batch, room, layout, service, claim, now, grown: false, refused: false };
         observe::turn(&mut finder, turn, slow, &mut self.memos);
         batch::reuse(&mut self.memos);
-        let Finder { mut grown, refused, .. } = finder;
+        let Finder { grown, refused, .. } = finder;
 
-        if !refused {
-            grown |= agent.apply(batch, Moment { time: now, scrape: self.scrapes });
-        }
-        if grown {
+        let (took_more, held) =
+            if refused { Default::default() } else { agent.apply(batch, Moment { time: now, scrape: self.scrapes }) };
+        if grown || took_more {
             self.loose_bytes -= agent.loose_bytes();
             agent.measure();
             self.loose_bytes += agent.loose_bytes();
@@ -112,7 +111,7 @@ impl Store {
         if exemplar {
             self.ration.spend(now);
         }
-        Some(Noted { slow, exemplar })
+        Some(Noted { slow, exemplar, held })
     }
 
     /// Notes a scraper's visit. Returns the number of a scrape: series born before it are known to all scrapers.

@@ -5,7 +5,10 @@
 //! back from them. The whole turn waits, in all its families, so ratios between families stay true. Other turns pass.
 //! Held turns are kept apart and added later, never subtracted: a rounding error downwards would look like a restart.
 
-use std::time::Duration;
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use super::{
     batch::{Batch, Observation},
@@ -28,8 +31,16 @@ pub struct Moment {
 #[derive(Debug, Default)]
 pub struct Totals {
     released: Values,
-    /// Each with the birth of its newest series.
-    held: Vec<(Values, Moment)>,
+    held: Vec<Group>,
+}
+
+#[derive(Debug)]
+struct Group {
+    values: Values,
+    /// The birth of its newest series.
+    born: Moment,
+    /// Its turns' receipts point here.
+    token: Arc<()>,
 }
 
 /// Tables list series in order of birth, so the lengths here tell which series are covered.
@@ -40,11 +51,14 @@ pub struct Values {
 }
 
 impl Totals {
-    /// `sizes` has the length of each table. Returns whether it took more memory.
-    pub fn apply(&mut self, batch: &Batch, sizes: [usize; Table::COUNT], now: Moment) -> bool {
+    /// `sizes` has the length of each table. Returns whether it took more memory, and [`super::Noted::held`].
+    pub fn apply(&mut self, batch: &Batch, sizes: [usize; Table::COUNT], now: Moment) -> (bool, Weak<()>) {
         let all = [sizes[Table::Counters as usize], sizes[Table::Histograms as usize]];
-        let (values, mut grown) =
-            if self.released.covers(all) { (&mut self.released, false) } else { self.choose(batch, all, now) };
+        let (group, mut grown) = if self.released.covers(all) { (None, false) } else { self.choose(batch, all, now) };
+        let (values, receipt) = match group.map(|at| &mut self.held[at]) {
+            Some(group) => (&mut group.values, Arc::downgrade(&group.token)),
+            None => (&mut self.released, Weak::new()),
+        };
         let (counters, histograms) = (&mut values.counters[..], &mut values.histograms[..]);
         for &(at, amount) in &batch.counters {
             counters[at as usize] += amount;
@@ -53,35 +67,35 @@ impl Totals {
         for &Observation { at, value, bucket, .. } in &batch.histograms {
             grown |= histograms[at as usize].observe(value, bucket, weight);
         }
-        grown
+        (grown, receipt)
     }
 
-    /// The oldest values that cover the series of a batch, and whether they had to grow for that.
-    fn choose(&mut self, batch: &Batch, all: [usize; 2], now: Moment) -> (&mut Values, bool) {
+    /// The oldest group that covers the series of a batch, unless the released values do, and whether it had to grow.
+    fn choose(&mut self, batch: &Batch, all: [usize; 2], now: Moment) -> (Option<usize>, bool) {
         let needed = [
             batch.counters.iter().fold(0, |most, entry| most.max(entry.0 + 1)) as usize,
             batch.histograms.iter().fold(0, |most, entry| most.max(entry.at + 1)) as usize,
         ];
         if self.released.covers(needed) {
-            return (&mut self.released, false);
+            return (None, false);
         }
-        if let Some(group) = self.held.iter().position(|(values, _)| values.covers(needed)) {
-            return (&mut self.held[group].0, false);
+        if let Some(group) = self.held.iter().position(|group| group.values.covers(needed)) {
+            return (Some(group), false);
         }
         if self.held.len() < HELD_GROUPS {
-            self.held.push((Values::default(), now));
+            self.held.push(Group { values: Values::default(), born: now, token: Arc::new(()) });
         }
-        let (values, born) = self.held.last_mut().expect("there is a group");
-        *born = now;
-        values.cover(all);
-        (values, true)
+        let newest = self.held.len() - 1;
+        self.held[newest].born = now;
+        self.held[newest].values.cover(all);
+        (Some(newest), true)
     }
 
     /// Lets scrapers see the turns of those groups whose newest series is `known` to them.
     pub fn release(&mut self, known: impl Fn(Moment) -> bool) {
-        let ripe = self.held.iter().take_while(|(_, born)| known(*born)).count();
-        for (values, _) in self.held.drain(..ripe) {
-            self.released.absorb(&values);
+        let ripe = self.held.iter().take_while(|group| known(group.born)).count();
+        for group in self.held.drain(..ripe) {
+            self.released.absorb(&group.values);
         }
     }
 
@@ -93,7 +107,7 @@ impl Totals {
     pub fn read(&self, sizes: [usize; Table::COUNT], with_held: bool) -> Values {
         let mut values = self.released.clone();
         if with_held {
-            self.held.iter().for_each(|(held, _)| values.absorb(held));
+            self.held.iter().for_each(|group| values.absorb(&group.values));
         }
         values.cover([sizes[Table::Counters as usize], sizes[Table::Histograms as usize]]);
         values
@@ -106,7 +120,7 @@ impl Totals {
     }
 
     pub fn held_bytes(&self) -> usize {
-        let bytes = |(values, _): &(Values, Moment)| {
+        let bytes = |Group { values, .. }: &Group| {
             values.counters.capacity() * size_of::<f64>()
                 + values.histograms.capacity() * size_of::<Histogram>()
                 + values.histograms.iter().map(Histogram::heap_bytes).sum::<usize>()

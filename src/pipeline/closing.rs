@@ -100,6 +100,9 @@ fn deliver(pipeline: &Pipeline, closed: &mut Closed) {
     let now = Instant::now();
     for turn in &closed.turns {
         let noted = pipeline.metrics.record(turn, now);
+        if noted.held.strong_count() > 0 {
+            closed.unseen = noted.held;
+        }
         if closed.is_stored {
             continue;
         }

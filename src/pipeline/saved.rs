@@ -32,26 +32,35 @@ struct Header {
 pub struct Saved {
     path: PathBuf,
     blind: (u64, u64),
+    /// Held until the process ends. Without it, the file is another exporter's.
+    lock: Option<File>,
 }
 
 impl Saved {
     /// Hands the saved traces to `each`, and marks the file as in use.
     pub fn resume(folder: &Path, now: u64, each: impl FnMut(TraceId, Kept)) -> Self {
         let path = folder.join(NAME);
+        let lock = match lock(folder) {
+            Ok(lock) => Some(lock),
+            Err(error) => {
+                tracing::warn!(%error, ?folder, "open traces will not outlast a restart: change --storage.path");
+                return Self { path, blind: (now, now), lock: None };
+            }
+        };
         let blind = match File::open(&path).and_then(|file| read(BufReader::new(file), each)) {
             Ok(Header { blind, stopped: true }) => blind,
             Ok(Header { blind, stopped: false }) => {
                 tracing::warn!("the last run did not stop cleanly: turns that were under way will count as incomplete");
                 (blind.0.min(now), now)
             }
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => (now, now),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => (now, now),
             Err(error) => {
                 let aside = path.with_extension("unreadable");
                 tracing::warn!(%error, ?path, moved = fs::rename(&path, aside).is_ok(), "cannot resume the saved traces");
                 (0, now)
             }
         };
-        let saved = Self { path, blind };
+        let saved = Self { path, blind, lock };
         // If the traces stayed, a start after a crash would count them again.
         if let Err(error) = saved.write(false, |_| Ok(())) {
             let removed = fs::remove_file(&saved.path).is_ok();
@@ -69,7 +78,7 @@ impl Saved {
     }
 
     fn write(&self, stopped: bool, traces: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> io::Result<()> {
-        fs::create_dir_all(self.path.parent().unwrap_or(Path::new(".")))?;
+        self.lock.as_ref().ok_or(io::Error::other("the storage folder is not this exporter's to write"))?;
         let partial = self.path.with_extension("partial");
         let mut out = BufWriter::new(File::create(&partial)?);
         out.write_all(SIGNATURE)?;
@@ -78,6 +87,15 @@ impl Saved {
         traces(&mut out)?;
         out.into_inner()?.sync_all()?;
         fs::rename(partial, &self.path)
+    }
+}
+
+fn lock(folder: &Path) -> io::Result<File> {
+    fs::create_dir_all(folder)?;
+    let file = File::create(folder.join(NAME).with_extension("lock"))?;
+    match file.try_lock() {
+        Err(fs::TryLockError::WouldBlock) => Err(io::Error::other("another exporter is using the folder")),
+        locked => locked.map(|()| file).map_err(io::Error::from),
     }
 }
 

@@ -156,8 +156,8 @@ fn tool_lever(turn: &Turn, leader: Option<(StepType, &str)>, time: Nanos) -> Str
     }
     let Some(tool @ (_, name)) = leader else { return "give each tool a span to see which".into() };
     let named = || outer.iter().filter(|step| identity(step) == tool);
-    let saving = ms(named().map(|step| step.saving).sum());
-    let verb = match named().filter(|step| step.saving > Nanos::ZERO).map(|step| step.status).max() {
+    let saving = ms(named().map(|step| step.joint_saving()).sum());
+    let verb = match named().filter(|step| step.joint_saving() > Nanos::ZERO).map(|step| step.status).max() {
         Some(StepStatus::Timeout) => "fix the time-out of",
         Some(StepStatus::Error | StepStatus::RateLimited) => "fix the failure of",
         Some(StepStatus::Ok) | None => "speed up or cache",

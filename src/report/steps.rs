@@ -152,12 +152,13 @@ struct Target {
 pub fn targets(title: &str, turns: &[&Turn]) -> Table {
     let mut targets = AHashMap::<(StepType, &str), Target>::new();
     for (index, step) in turns.iter().flat_map(|turn| turn.steps.iter().enumerate()) {
-        let new = Target { calls: 0, critical_path: Nanos::ZERO, saving: Nanos::ZERO, best: (step.saving, index) };
+        let new =
+            Target { calls: 0, critical_path: Nanos::ZERO, saving: Nanos::ZERO, best: (step.joint_saving(), index) };
         let target = targets.entry((step.step_type, &step.name)).or_insert(new);
         target.calls += 1;
         target.critical_path += step.critical_path;
-        target.saving += step.saving;
-        target.best = target.best.max((step.saving, index));
+        target.saving += step.joint_saving();
+        target.best = target.best.max((step.joint_saving(), index));
     }
     let wall: Nanos = turns.iter().map(|turn| turn.duration).sum();
     let mut targets: Vec<_> = targets.into_iter().filter(|(_, target)| target.saving.0 > wall.0 / 200).collect();

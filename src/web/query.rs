@@ -47,6 +47,8 @@ impl ListQuery {
 }
 
 fn unix_millis(name: &str, text: &str) -> Result<i64, Problem> {
+    // The `+` of an offset that was typed into a URL arrives as a space.
+    let text = if text.contains('T') { text.replace(' ', "+") } else { text.to_owned() };
     let time = match text.parse() {
         Ok(millis) => Timestamp::from_millisecond(millis),
         Err(_) => text.parse().or_else(|_| Offset::UTC.to_timestamp(text.parse::<DateTime>()?)),

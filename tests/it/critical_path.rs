@@ -39,6 +39,16 @@ fn a_step_before_a_fork_saves_all_its_time() {
 }
 
 #[test]
+fn parallel_calls_of_one_tool_save_their_time_together() {
+    let search = |id, end| [span(id, 1, "tools", 1000, end), tool(id + 10, id, "search", 1000, end)];
+    let others = [agent(1, 0, "a", 0, 10_000), chat(2, 1, 0, 1000), tool(3, 1, "other", 1000, 3000)];
+    let turn = turn(&[&others[..], &search(4, 9990), &search(5, 10_000), &search(6, 9000)].concat());
+    let searches = || turn.steps.iter().filter(|step| step.name == "search");
+    assert_eq!(ms(searches().map(|step| step.saving).sum()), 10);
+    assert_eq!(ms(searches().map(|step| step.joint_saving()).sum()), 7000);
+}
+
+#[test]
 fn a_tool_started_mid_stream_cannot_save_more_than_the_stream_allows() {
     let turn = turn(&[
         agent(1, 0, "a", 0, 5000),

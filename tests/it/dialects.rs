@@ -68,6 +68,13 @@ fn older_conventions_need_no_operation_name() {
 }
 
 #[test]
+fn a_vector_databases_search_is_a_retrieval() {
+    let step_type = |name, system: &str| only_step(bare(name).with("db.system", system)).step_type;
+    assert_eq!(step_type("qdrant.search", "qdrant"), StepType::Retrieval);
+    assert_eq!([step_type("qdrant.upsert", "qdrant"), step_type("query", "redis")], [StepType::Logic; 2]);
+}
+
+#[test]
 fn rules_set_role_phase_and_step_name() {
     let rules = r#"rules = [
         { name = "do_*", role = "tool_call" },

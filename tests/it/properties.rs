@@ -73,7 +73,7 @@ proptest! {
     fn saving_is_within_critical_path_time_which_is_within_the_duration(spans in traces()) {
         for turn in turns_with("", &spans) {
             for (at, step) in turn.steps.iter().enumerate() {
-                prop_assert!(step.saving <= step.critical_path && step.critical_path <= step.duration, "{step:?}");
+                prop_assert!(step.saving <= step.joint_saving() && step.joint_saving() <= step.critical_path && step.critical_path <= step.duration, "{step:?}");
                 prop_assert_eq!(step.parts().map(|(_, time)| time).sum::<Nanos>(), step.duration);
                 prop_assert!(step.parent.max(step.retry_of) < Some(at as u32));
                 prop_assert_ne!(step.step_type, StepType::Unaccounted);

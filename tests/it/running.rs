@@ -55,21 +55,29 @@ async fn a_turn_under_way_outlasts_a_clean_restart_and_counts_once() {
 }
 
 #[tokio::test]
-async fn a_turn_that_closed_after_the_last_scrape_is_counted_by_the_next_run() {
-    let storage = tempfile::tempdir().unwrap();
-    let before = Exporter::start(storage.path(), &[]);
-    before.post(request(&[agent(1, 0, "seen", 0, 1000).trace(2)])).await;
-    before.settled().await;
-    before.scrape_as_prometheus().await;
-    before.post(request(&[&first_half(0)[..], &second_half(0)].concat())).await;
-    before.settled().await;
-    before.terminate();
+async fn a_turn_that_no_scrape_had_shown_is_counted_by_the_next_run() {
+    for is_held in [false, true] {
+        let storage = tempfile::tempdir().unwrap();
+        let before = Exporter::start(storage.path(), &[]);
+        before.post(request(&[agent(1, 0, "seen", 0, 1000).trace(2)])).await;
+        before.settled().await;
+        // Enough to show its series at zero, and then release it.
+        for _ in 0..6 {
+            before.scrape_as_prometheus().await;
+        }
+        before.post(request(&[&first_half(0)[..], &second_half(0)].concat())).await;
+        before.settled().await;
+        if is_held {
+            before.scrape_as_prometheus().await;
+        }
+        before.terminate();
 
-    let after = Exporter::start(storage.path(), &[]);
-    assert_one_whole_turn(&after).await;
-    after.terminate();
-    let stored = Exporter::start(storage.path(), &[]).trace("1").await;
-    assert_eq!(stored["turns"].as_array().unwrap().len(), 1);
+        let after = Exporter::start(storage.path(), &[]);
+        assert_one_whole_turn(&after).await;
+        after.terminate();
+        let stored = Exporter::start(storage.path(), &[]).trace("1").await;
+        assert_eq!(stored["turns"].as_array().unwrap().len(), 1);
+    }
 }
 
 #[tokio::test]
@@ -87,6 +95,18 @@ async fn a_turn_under_way_at_a_crash_is_incomplete() {
     let scrape = after.settled().await;
     assert_eq!((scrape.sum("agent_turns_total", "status=incomplete"), scrape.sum("agent_steps_total", "")), (2.0, 1.0));
     assert_eq!(scrape.sum("agent_critical_path_seconds_total", ""), 0.0);
+}
+
+#[tokio::test]
+async fn a_second_exporter_in_one_folder_leaves_the_saved_traces_alone() {
+    let storage = tempfile::tempdir().unwrap();
+    let [first, second] = [(); 2].map(|()| Exporter::start(storage.path(), &[]));
+    first.post(request(&first_half(0))).await;
+    first.terminate();
+    second.terminate();
+    let after = Exporter::start(storage.path(), &[]);
+    after.post(request(&second_half(0))).await;
+    assert_one_whole_turn(&after).await;
 }
 
 /// The sample is `first_half(0)`, as an exporter saved it.

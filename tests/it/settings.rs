@@ -47,8 +47,15 @@ fn an_error_gives_the_key_its_source_and_what_is_allowed() {
     assert_mentions(check("[traces]\nsetle = '1s'", &[]), &["traces.setle", "my.toml", "settle, parent_wait"]);
     assert_mentions(check("[traces]\nsettle = 'soon'", &[]), &["traces.settle", "my.toml", "duration"]);
     assert_mentions(check("[memory]\nbudget = 512", &[]), &["memory.budget", "my.toml", "at least 32"]);
-    assert_mentions(check("[[rules]]\nname = 'x'\nrole = 'tool'", &[]), &["rules.0.role", "my.toml", "tool_call"]);
+    assert_mentions(
+        check("[[rules]]\nname = 'x'\nrole = 'tool'", &[]),
+        &["rules: entry 1: role", "my.toml", "tool_call"],
+    );
     assert_mentions(check("[[rules]]\nrole = 'agent'", &[]), &["rules: entry 1", "my.toml", "every span"]);
+    assert_mentions(
+        check("[[prices]]\nmodel = 'a/b'\ninput = 1\noutput = 1", &[]),
+        &["prices: entry 1", "never match"],
+    );
     assert_mentions(check("[labels]\nmodel = 'x'", &[]), &["labels", "my.toml", "`model` is taken"]);
     assert_mentions(check("[traces\n", &[]), &["my.toml", "line 1"]);
     assert_mentions(check("", &[("AGENT_LATENCY_TRACES__SETTLE", "0s")]), &["AGENT_LATENCY_TRACES__SETTLE", "between"]);
