@@ -54,6 +54,9 @@ impl Analyser {
     ) {
         forest.divide(&trace.records);
         self.positions.resize(trace.records.len(), 0);
+        // Spans with no root are late for whichever turn of their trace has been counted.
+        let has_turn = doubts.forgotten_at.is_some_and(|time| time > 0)
+            || trace.records.iter().any(|record| record.flags.contains(Flags::IN_TURN));
         let root = |at: u32| forest.links[at as usize].root;
         for part in forest.order.chunk_by(|&a, &b| root(a) == root(b)) {
             let records = || part.iter().map(|&at| &trace.records[at as usize]);
@@ -67,6 +70,9 @@ impl Analyser {
                 continue;
             }
             let mut nodes = self.nodes(trace, forest, part);
+            if has_turn && nodes[0].record.is_none() {
+                nodes[0].flags |= Flags::IN_TURN;
+            }
             let mut turn = self.turn(id, trace, &mut nodes, doubts);
             if !turn.is_complete() && turn.steps.iter().any(|step| step.counted) {
                 turn.steps.retain(|step| !step.counted);

@@ -45,6 +45,16 @@ fn a_trace_with_no_root_is_incomplete_at_the_idle_limit_and_never_counted_again(
 }
 
 #[test]
+fn more_spans_of_a_forgotten_turn_with_no_root_are_not_another_turn() {
+    let mut rig = Rig::new("");
+    rig.send(&[chat(2, 1, 0, 1000)]);
+    assert_eq!(only(rig.wait(901)).standing, Standing::Turn);
+    rig.wait(3600);
+    rig.send(&[tool(3, 1, "x", 1500, 3000)]);
+    assert_eq!(only(rig.wait(901)).standing, Standing::Late);
+}
+
+#[test]
 fn a_root_with_an_absent_local_parent_waits_a_minute() {
     let mut rig = Rig::new("");
     rig.send(&[agent(1, 99, "a", 0, 3000)]);
