@@ -7,6 +7,7 @@
 mod chain;
 mod fit;
 mod forest;
+mod identity;
 mod merge;
 mod names;
 mod node;

@@ -1,16 +1,11 @@
 //! Each root's spans to a turn, to standalone steps, or to nothing.
 
 use super::{
-    Forest, NONE, Outcomes, Price, fit, merge,
-    names::{Numbers, clean},
-    node::Node,
-    owners,
-    path::Path,
-    phases, sequence, steps,
+    Forest, NONE, Outcomes, Price, fit, identity, merge, node::Node, owners, path::Path, phases, sequence, steps,
 };
 use crate::{
     id::TraceId,
-    trace::{Fact, Flags, Role, Trace},
+    trace::{Flags, Role, Trace},
     turn::{Nanos, Phase, Standing, StepType, Text, Turn, TurnStatus},
 };
 
@@ -141,7 +136,7 @@ impl Analyser {
             && !doubts.cut_short
             && !(root.start < doubts.blind.1 && root.end > doubts.blind.0);
 
-        let mut turn = self.identify(id, trace, nodes, standing);
+        let mut turn = identity::identify(&self.labels, id, trace, nodes, standing);
         turn.steps = steps::collect(nodes, &self.prices, &turn.agent, standing != Standing::Standalone);
         steps::mark_parallel(nodes, &mut turn.steps);
         if is_whole {
@@ -176,43 +171,6 @@ impl Analyser {
         }
         turn
     }
-
-    /// A turn with its labels and nothing else.
-    fn identify(&self, trace_id: TraceId, trace: &Trace, nodes: &[Node<'_>], standing: Standing) -> Turn {
-        let root = &nodes[0];
-        let first = nodes.iter().find(|node| node.record.is_some()).expect("a span");
-        let agent = outermost_agent(nodes);
-        let resource = |node: &Node<'_>| node.record.map(|record| trace.resource(record)).unwrap_or_default();
-        let anywhere = |fact| nodes.iter().find_map(|node| node.facts.text(fact));
-        let name = match agent {
-            Some(agent) if standing != Standing::Standalone => clean(agent.said.name, Numbers::AreNames),
-            _ if standing != Standing::Standalone && root.record.is_some() => {
-                clean(root.said.name, Numbers::AreCounters)
-            }
-            _ => anywhere(Fact::Agent).map(|name| clean(name.as_bytes(), Numbers::AreNames)).unwrap_or_default(),
-        };
-        let agent = agent.unwrap_or(first);
-        let label = |at| {
-            [first.facts, agent.facts, resource(first)].iter().find_map(|facts| facts.label(at)).unwrap_or_default()
-        };
-        let version =
-            [agent.facts, resource(agent), resource(first)].into_iter().find_map(|facts| facts.text(Fact::Version));
-        Turn {
-            trace_id,
-            root: first.record.map(|record| record.id).unwrap_or_default(),
-            standing,
-            service: resource(first).text(Fact::Service).unwrap_or(Text::const_new("unknown_service")),
-            agent: name,
-            environment: resource(first).text(Fact::Environment).unwrap_or_default(),
-            version: version.unwrap_or_default(),
-            conversation: anywhere(Fact::Conversation).unwrap_or_default(),
-            labels: self.labels.iter().enumerate().map(|(at, name)| (name.clone(), label(at))).collect(),
-            weight: nodes.iter().find_map(|node| node.rare(Fact::Weight)).map_or(1.0, f64::from_bits),
-            start_unix_nanos: root.start,
-            duration: Nanos(root.duration()),
-            ..Turn::default()
-        }
-    }
 }
 
 fn repair(nodes: &mut [Node<'_>], trace: &Trace) {
@@ -231,15 +189,6 @@ fn repair(nodes: &mut [Node<'_>], trace: &Trace) {
         fit::follow_stream(nodes);
         fit::surface_late_steps(nodes);
     }
-}
-
-/// The first agent that the user named, else the first. Agents inside tools do not name the turn.
-fn outermost_agent<'n, 'a>(nodes: &'n [Node<'a>]) -> Option<&'n Node<'a>> {
-    let mut agents =
-        nodes.iter().filter(|node| node.role == Role::Agent && nodes[node.agent as usize].role != Role::Tool);
-    let named = agents.clone().find(|agent| !agent.flags.contains(Flags::STOCK_NAME));
-    // A root with a name of the user's says more than a library's name for its agent.
-    named.or_else(|| agents.next().filter(|_| nodes[0].namer == NONE))
 }
 
 fn status(nodes: &[Node<'_>], waited: Nanos) -> TurnStatus {
