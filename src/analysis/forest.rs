@@ -16,7 +16,7 @@ pub enum Rooting {
     Rooted,
     /// A root's parent is in the same process, and has not arrived.
     AbsentParent,
-    /// A part has no root.
+    /// A part has no root, or outlives the root that it joined, so that its own parent must still be running.
     Rootless,
 }
 
@@ -74,7 +74,8 @@ impl Forest {
         self.join_orphans(records);
         self.order_parents_first();
 
-        if self.links.iter().any(|link| link.rootless) {
+        let outlives = |link: &Link| link.joined && link.end > records[link.parent as usize].end + TOLERANCE;
+        if self.links.iter().any(|link| link.rootless || outlives(link)) {
             Rooting::Rootless
         } else if self.orphan_roots.iter().any(|&root| !records[root as usize].flags.contains(Flags::REMOTE_PARENT)) {
             Rooting::AbsentParent

@@ -121,6 +121,15 @@ fn late_spans_find_a_root_that_came_early() {
 }
 
 #[test]
+fn a_stream_whose_agent_is_still_running_is_waited_for() {
+    let mut rig = Rig::new("");
+    rig.send(&[span(1, 0, "POST /chat", 0, 20).kind(SpanKind::Server), chat(3, 2, 10, 2000)]);
+    assert!(rig.wait(60).is_empty());
+    rig.send(&[tool(4, 2, "x", 2000, 62_000), agent(2, 1, "a", 5, 62_001)]);
+    assert_eq!(ms(only(rig.wait(11)).duration), 62_000);
+}
+
+#[test]
 fn a_sessions_span_arriving_last_adds_only_the_runs_not_yet_counted() {
     let mut rig = Rig::new("");
     rig.send(&[agent(2, 1, "a", 0, 1000)]);
