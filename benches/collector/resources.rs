@@ -1,4 +1,4 @@
-//! Memory per open span, the cost of doing nothing, and scraping under load.
+//! Memory per open span, the cost of doing nothing, scraping under load, and forwarding.
 
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ use crate::{
     traffic::Traffic,
 };
 
-pub const ROWS: [&str; 4] = ["memory-lean", "memory-prompts", "idle", "scrape"];
+pub const ROWS: [&str; 6] = ["memory-lean", "memory-prompts", "idle", "scrape", "forward-lean", "forward-prompts"];
 /// For a server to finish starting, and for its allocator to give back what is free.
 const REST: Duration = Duration::from_secs(3);
 const SAMPLES: usize = 100_000;
@@ -27,6 +27,8 @@ pub async fn run(bench: &Bench) {
         match name {
             "memory-lean" => memory(bench, name, Shape::Lean).await,
             "memory-prompts" => memory(bench, name, Shape::Prompts).await,
+            "forward-lean" => forward(bench, name, Shape::Lean, 400_000).await,
+            "forward-prompts" => forward(bench, name, Shape::Prompts, 100_000).await,
             "idle" => idle(bench, name).await,
             _ => scrape(bench, name).await,
         }
@@ -58,6 +60,21 @@ async fn memory(bench: &Bench, name: &str, shape: Shape) {
         &cell(collector, |collector| format!("{collector:.0}, {:.1} times as many", collector / exporter)),
         "200; a tenth of groupbytrace's",
     ]);
+}
+
+/// A second exporter is the backend, and counts what arrives.
+async fn forward(bench: &Bench, name: &str, shape: Shape, spans: u64) {
+    let backend = bench.exporter(&[]).await;
+    let server =
+        bench.exporter(&[("AGENT_LATENCY_FORWARD__ENDPOINT", &format!("http://{}", backend.ports.http))]).await;
+    let traffic = Traffic::new(shape, Wire::Grpc, 512, bench.scaled(spans), |_| {});
+    let (before, spans) = (server.process().cpu_seconds(), traffic.totals.spans);
+    traffic.send(&server, Duration::from_secs(20).mul_f64(bench.scale)).await;
+    backend
+        .scrape_until("every span arrives", |scrape| scrape.sum("agent_exporter_spans_received_total", "") == spans)
+        .await;
+    let rate = spans as f64 / (server.process().cpu_seconds() - before);
+    row(&[name, &format!("Spans per CPU-second, {shape}, forwarded with gzip"), &format!("{rate:.0}"), "–", "–"]);
 }
 
 async fn idle(bench: &Bench, name: &str) {
