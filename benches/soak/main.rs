@@ -55,9 +55,11 @@ async fn main() -> ExitCode {
             sleep(SCRAPE_INTERVAL).await;
             let scrape = server.scrape().await;
             unbalanced += u64::from(!is_balanced(&scrape));
-            resident.push(server.process().resident_bytes() / MIB);
+            let now = server.process().resident_bytes() / MIB;
+            // Afterwards the load is no longer steady: senders leave, and those that stay get their room.
+            resident.extend(Some(now).filter(|_| began.elapsed() <= soak.duration));
             let (received, open) = (spans_received(&scrape), scrape.sum("agent_exporter_open_spans", ""));
-            eprintln!("{:.0?}: {received} received, {open} open, {:.0} MiB", began.elapsed(), resident.last().unwrap());
+            eprintln!("{:.0?}: {received} received, {open} open, {now:.0} MiB", began.elapsed());
         }
     };
     let sent = tokio::select! {

@@ -1,7 +1,9 @@
-//! The least that can be kept of a trace that has been counted: its span ids, and when its turns ended.
+//! The least that can be kept of a closed trace: its span ids, and for longer the time at which its turns ended.
 //!
-//! It takes a thirtieth of the room of the whole trace, and still stops a resent span from counting again, and the rest
-//! of an incomplete turn from arriving with its root and looking like a whole turn with a hole in it.
+//! The ids stop a resent span from counting again. The time stops the rest of a turn from counting as another, or
+//! from arriving with its root and looking like a whole turn with a hole in it.
+
+use std::ops::Range;
 
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
@@ -11,19 +13,21 @@ use crate::{
     trace::Record,
 };
 
-/// What was counted of a trace before it was forgotten.
+const SECOND: u64 = 1_000_000_000;
+/// Odd and without pattern, so that ids made of counters or repeated bytes still fold apart.
+const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// What is known of a trace from before it was forgotten.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Earlier {
-    /// The Unix time at which the last span of its turns ended, or zero if it had only standalone steps.
+    /// The Unix time by which its turns had ended, or zero if it had none.
     pub until: u64,
-    /// One of those turns was incomplete, so more of it may come much later.
-    pub is_awaited: bool,
     /// Folded and sorted.
     spans: Vec<u32>,
 }
 
 fn fold(id: SpanId) -> u32 {
-    (id.0 ^ id.0 >> 32) as u32
+    (id.0.wrapping_mul(MIXER) >> 32) as u32
 }
 
 impl Earlier {
@@ -41,68 +45,66 @@ impl Earlier {
     }
 }
 
-/// Awaited traces have room of their own, which the far more numerous others cannot take.
+/// A trace id folded in half, unaligned so that an entry has no padding.
+type Key = [u8; 8];
+type Table<V> = HashMap<Key, V, ahash::RandomState>;
+
+fn key(id: TraceId) -> Key {
+    let id = u128::from_be_bytes(id.0);
+    (id as u64 ^ ((id >> 64) as u64).wrapping_mul(MIXER)).to_be_bytes()
+}
+
+/// A trace id that has this key.
+fn id_for(key: Key) -> TraceId {
+    TraceId(u128::from(u64::from_be_bytes(key)).to_be_bytes())
+}
+
+/// Each kind has two generations, the newer first. When it is full, the older goes.
+#[derive(Default)]
 pub struct Forgotten {
-    awaited: Generations,
-    finished: Generations,
+    /// Unix seconds.
+    times: [Table<u32>; 2],
+    ids: [Ids; 2],
+    most_times: usize,
+    most_traces: usize,
+    most_spans: usize,
+}
+
+#[derive(Default)]
+struct Ids {
+    places: Table<Range<u32>>,
+    spans: Vec<u32>,
+}
+
+/// How many entries the largest table within `bytes` holds, and what it takes. It has a power of two of slots.
+fn table<V>(bytes: usize) -> (usize, usize) {
+    let slot = size_of::<(Key, V)>() + 1;
+    let slots = 1 << (bytes / slot).max(8).ilog2();
+    (slots / 8 * 7, slots * slot)
 }
 
 impl Forgotten {
     pub fn new(budget: usize) -> Self {
-        Self { awaited: Generations::new(budget / 3, true), finished: Generations::new(budget / 3 * 2, false) }
+        let generation = budget / 2;
+        let (most_times, times) = table::<u32>(generation / 2);
+        let (most_traces, places) = table::<Range<u32>>(generation / 5);
+        let most_spans = generation.saturating_sub(times + places) / size_of::<u32>();
+        Self { most_times, most_traces, most_spans, ..Self::default() }
     }
 
     pub fn insert(&mut self, id: TraceId, earlier: &Earlier) {
-        if earlier.is_awaited { &mut self.awaited } else { &mut self.finished }.insert(id, earlier);
-    }
-
-    /// A trace that is awaited once stays so, which makes that the later of two entries.
-    pub fn get(&self, id: TraceId) -> Option<Earlier> {
-        self.awaited.get(id).or_else(|| self.finished.get(id))
-    }
-
-    /// In an order in which they can be inserted again.
-    pub fn iter(&self) -> impl Iterator<Item = (TraceId, Earlier)> {
-        self.finished.iter().chain(self.awaited.iter())
-    }
-
-    pub fn bytes(&self) -> usize {
-        let generations = self.awaited.both.iter().chain(&self.finished.both);
-        generations.map(|it| it.places.allocation_size() + it.spans.capacity() * size_of::<u32>()).sum()
-    }
-}
-
-/// When the newer generation is full, the older goes.
-struct Generations {
-    both: [Generation; 2],
-    most_traces: usize,
-    most_spans: usize,
-    is_awaited: bool,
-}
-
-#[derive(Default)]
-struct Generation {
-    places: HashMap<TraceId, Place, ahash::RandomState>,
-    spans: Vec<u32>,
-}
-
-struct Place {
-    until: u64,
-    spans: std::ops::Range<u32>,
-}
-
-impl Generations {
-    fn new(budget: usize, is_awaited: bool) -> Self {
-        // A table has a power of two of slots, and fills seven in eight. The ids get the rest of a generation's room.
-        let slot = size_of::<(TraceId, Place)>() + 1;
-        let slots = 1 << (budget / 2 * 3 / 5 / slot).max(8).ilog2();
-        let most_spans = (budget / 2).saturating_sub(slots * slot) / size_of::<u32>();
-        Self { both: Default::default(), most_traces: slots / 8 * 7, most_spans, is_awaited }
-    }
-
-    fn insert(&mut self, id: TraceId, earlier: &Earlier) {
-        let [newer, older] = &mut self.both;
+        if earlier.until > 0 {
+            if self.times[0].len() >= self.most_times {
+                self.times.swap(0, 1);
+                self.times[0].clear();
+            }
+            self.times[0].insert(key(id), earlier.until.div_ceil(SECOND).try_into().unwrap_or(u32::MAX));
+        }
         let more = &earlier.spans[..earlier.spans.len().min(self.most_spans)];
+        if more.is_empty() {
+            return;
+        }
+        let [newer, older] = &mut self.ids;
         if newer.places.len() >= self.most_traces || newer.spans.len() + more.len() > self.most_spans {
             std::mem::swap(newer, older);
             newer.places.clear();
@@ -113,20 +115,57 @@ impl Generations {
             newer.spans.reserve_exact(more.len().max(start).min(self.most_spans - start));
         }
         newer.spans.extend(more);
-        newer.places.insert(id, Place { until: earlier.until, spans: start as u32..newer.spans.len() as u32 });
+        newer.places.insert(key(id), start as u32..newer.spans.len() as u32);
     }
 
-    fn read(&self, generation: &Generation, place: &Place) -> Earlier {
-        let spans = generation.spans[place.spans.start as usize..place.spans.end as usize].to_vec();
-        Earlier { until: place.until, is_awaited: self.is_awaited, spans }
+    pub fn get(&self, id: TraceId) -> Option<Earlier> {
+        let until = self.times.iter().find_map(|times| times.get(&key(id)));
+        let spans = self.ids.iter().find_map(|ids| Some(ids.at(ids.places.get(&key(id))?)));
+        (until.is_some() || spans.is_some()).then(|| Earlier {
+            until: until.map_or(0, |&seconds| u64::from(seconds) * SECOND),
+            spans: spans.unwrap_or_default(),
+        })
     }
 
-    fn get(&self, id: TraceId) -> Option<Earlier> {
-        self.both.iter().find_map(|generation| Some(self.read(generation, generation.places.get(&id)?)))
+    /// Entries that give the same again when inserted in this order.
+    pub fn iter(&self) -> impl Iterator<Item = (TraceId, Earlier)> {
+        let time = |(&key, &seconds)| (id_for(key), Earlier { until: u64::from(seconds) * SECOND, spans: Vec::new() });
+        let spans = self.ids.iter().rev().flat_map(|ids| {
+            ids.places.iter().map(|(&key, place)| (id_for(key), Earlier { until: 0, spans: ids.at(place) }))
+        });
+        self.times.iter().rev().flatten().map(time).chain(spans)
     }
 
-    fn iter(&self) -> impl Iterator<Item = (TraceId, Earlier)> {
-        let oldest_first = self.both.iter().rev();
-        oldest_first.flat_map(move |it| it.places.iter().map(move |(&id, place)| (id, self.read(it, place))))
+    pub fn bytes(&self) -> usize {
+        let ids = self.ids.iter().map(|ids| ids.places.allocation_size() + ids.spans.capacity() * size_of::<u32>());
+        self.times.iter().map(Table::allocation_size).chain(ids).sum()
+    }
+}
+
+impl Ids {
+    fn at(&self, place: &Range<u32>) -> Vec<u32> {
+        self.spans[place.start as usize..place.end as usize].to_vec()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_outlast_ids_within_the_budget_and_survive_a_copy() {
+        let id = |number: u128| TraceId((number << 64 | 7).to_be_bytes());
+        let mut forgotten = Forgotten::new(1 << 16);
+        for number in 0..5000 {
+            forgotten.insert(id(number), &Earlier { until: SECOND, spans: vec![fold(SpanId(3)); 10] });
+        }
+        assert!(forgotten.bytes() <= 1 << 16);
+
+        let mut copy = Forgotten::new(1 << 16);
+        forgotten.iter().for_each(|(id, earlier)| copy.insert(id, &earlier));
+        for kept in [forgotten, copy] {
+            let known = |number| kept.get(id(number)).map(|earlier| (earlier.until, earlier.has(SpanId(3))));
+            assert_eq!([4999, 4100, 0].map(known), [Some((SECOND, true)), Some((SECOND, false)), None]);
+        }
     }
 }

@@ -44,17 +44,18 @@ impl Kept {
         self.is_stored = true;
     }
 
-    /// What must be known of a closed trace once it is forgotten: nothing, if none of it was counted.
-    pub(super) fn into_earlier(self) -> Option<Earlier> {
-        let records = &self.trace.records;
-        let flags = records.iter().fold(Flags::empty(), |flags, record| flags | record.flags);
-        let mut earlier =
-            self.earlier.map(|earlier| *earlier).or(flags.contains(Flags::COUNTED).then(Earlier::default))?;
-        let in_turns = records.iter().filter(|record| record.flags.contains(Flags::IN_TURN));
-        earlier.is_awaited |= earlier.until == 0 && flags.contains(Flags::IN_TURN) && !flags.contains(Flags::WAS_ROOT);
+    /// Whether a turn of it was counted as incomplete, so that more of that turn may come much later.
+    pub(super) fn is_awaited(&self) -> bool {
+        let flags = self.trace.records.iter().fold(Flags::empty(), |flags, record| flags | record.flags);
+        flags.contains(Flags::IN_TURN) && !flags.contains(Flags::WAS_ROOT)
+    }
+
+    pub(super) fn into_earlier(self) -> Earlier {
+        let mut earlier = self.earlier.map(|earlier| *earlier).unwrap_or_default();
+        let in_turns = self.trace.records.iter().filter(|record| record.flags.contains(Flags::IN_TURN));
         earlier.until = in_turns.fold(earlier.until, |until, record| until.max(record.end));
-        earlier.add(records);
-        Some(earlier)
+        earlier.add(&self.trace.records);
+        earlier
     }
 
     /// Whether what was read from a disk holds to what the analysis relies on.

@@ -82,7 +82,7 @@ pub struct Assembler {
 impl Assembler {
     pub fn new(settings: &Settings, budget: usize) -> Self {
         let nanos = |duration: Duration| Nanos(duration.as_nanos().try_into().unwrap_or(u64::MAX));
-        let (calls, forgotten) = (budget / 16, budget / 16 * 3);
+        let (calls, forgotten) = (budget / 16, budget / 4);
         let limit = budget - calls - forgotten;
         Self {
             shards: (0..SHARDS).map(|_| Mutex::new(Shard::new(forgotten / SHARDS))).collect(),

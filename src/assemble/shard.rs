@@ -196,8 +196,8 @@ impl Shard {
     pub fn forget(&mut self, id: TraceId, is_early: bool) {
         let Some(entry) = self.traces.remove(&id) else { return };
         self.account(Standing::of(&entry), -1);
-        if let Some(earlier) = entry.kept.into_earlier().filter(|earlier| is_early || earlier.is_awaited) {
-            self.forgotten.insert(id, &earlier);
+        if is_early || entry.kept.is_awaited() {
+            self.forgotten.insert(id, &entry.kept.into_earlier());
         }
     }
 
