@@ -14,6 +14,9 @@ use crate::id::{SpanId, TraceId};
 /// Other people's text: valid UTF-8 of at most 255 source bytes, otherwise unchecked. Empty means not reported.
 pub type Text = CompactString;
 
+/// In nanoseconds.
+pub const SECOND: u64 = 1_000_000_000;
+
 /// A duration, or an offset from the start of a turn. Arithmetic saturates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Nanos(pub u64);

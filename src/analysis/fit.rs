@@ -1,10 +1,13 @@
 //! Repairs to when spans end and whom they are under, so that every node fits in its parent.
 
 use super::{
-    NONE, PROMPTLY, SECOND,
+    NONE, PROMPTLY,
     node::{Node, with_parent},
 };
-use crate::trace::{Flags, Role, TOLERANCE};
+use crate::{
+    trace::{Flags, Role, TOLERANCE},
+    turn::SECOND,
+};
 
 /// How long after its last tool a model span that stayed open for it may end.
 const CLOSING: u64 = 10_000_000;

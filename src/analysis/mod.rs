@@ -30,6 +30,5 @@ pub use turns::{Analyser, Doubts};
 
 /// Stands for no index.
 const NONE: u32 = u32::MAX;
-const SECOND: u64 = 1_000_000_000;
 /// One thing that starts this soon after another ends was set off by it. Frameworks take up to about 40 ms.
 const PROMPTLY: u64 = 50_000_000;

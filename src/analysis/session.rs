@@ -1,7 +1,10 @@
 //! Sessions: one long span, such as a connection, with separate runs of an agent under it.
 
-use super::{NONE, SECOND, forest::Link};
-use crate::trace::{Flags, Record, Role};
+use super::{NONE, forest::Link};
+use crate::{
+    trace::{Flags, Record, Role},
+    turn::SECOND,
+};
 
 const SILENCE: u64 = 30 * SECOND;
 

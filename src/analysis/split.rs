@@ -1,7 +1,10 @@
 //! Prefill, decode and thinking of one model call.
 
 use super::node::Node;
-use crate::turn::{Nanos, Split};
+use crate::{
+    trace::starts_in_any_case,
+    turn::{Nanos, Split},
+};
 
 /// No model answers sooner: such a time was taken from the wrong start.
 const SOONEST: u64 = 5_000_000;
@@ -55,9 +58,7 @@ pub fn of(call: &Node<'_>) -> Option<Split> {
 }
 
 fn hides_reasoning(call: &Node<'_>) -> bool {
-    let model = call.said.model;
-    let is =
-        |family: &&str| model.get(..family.len()).is_some_and(|start| start.eq_ignore_ascii_case(family.as_bytes()));
+    let is = |family: &&str| starts_in_any_case(call.said.model, family);
     let by_provider = || HIDING_PROVIDERS.iter().any(|provider| provider.as_bytes() == call.said.provider);
     !STREAM_REASONING.iter().any(is) && (HIDE_REASONING.iter().any(is) || by_provider())
 }

@@ -7,11 +7,11 @@ use std::collections::{BTreeSet, VecDeque};
 use crate::{
     id::{SpanId, TraceId},
     trace::{Call, Role, Trace},
-    turn::Nanos,
+    turn::{Nanos, SECOND},
 };
 
 /// Two reports of one call end within this of each other.
-const REACH: u64 = 1_000_000_000;
+const REACH: u64 = SECOND;
 /// Calls compared on each side of the one looked up, among those with its token counts.
 const NEIGHBOURS: usize = 32;
 /// A key in a B-tree whose nodes are half full.

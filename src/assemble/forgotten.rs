@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use crate::{
     id::{SpanId, TraceId},
     trace::Record,
+    turn::SECOND,
 };
 
-const SECOND: u64 = 1_000_000_000;
 /// Odd and without pattern, so that ids made of counters or repeated bytes still fold apart.
 const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 

@@ -11,11 +11,11 @@ use crate::{
     id::SpanId,
     otlp::{Kind, Value},
     trace::{Fact, FactsWriter, Flags, LATEST_TIME, Record, Role, digest},
-    turn::Phase,
+    turn::{Phase, SECOND},
 };
 
 /// No real span lasts a week. One that claims to would swamp every sum of seconds.
-const LONGEST_SPAN: u64 = 7 * 24 * 3600 * 1_000_000_000;
+const LONGEST_SPAN: u64 = 7 * 24 * 3600 * SECOND;
 /// Above these, a figure is a mistake, and unknown is nearer the truth.
 const HIGHEST_COST: f64 = 10_000.0;
 const MOST_RETRIES: f64 = 1_000.0;

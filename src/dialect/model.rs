@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     otlp::Value,
-    trace::{Fact, FactsWriter, Flags},
+    trace::{Fact, FactsWriter, Flags, starts_in_any_case},
 };
 
 /// No context window comes near this; a higher count is a mistake that would swamp the counters.
@@ -228,9 +228,7 @@ fn is_snapshot_suffix(suffix: &[u8]) -> bool {
 }
 
 fn known_provider(name: &[u8]) -> Option<&'static [u8]> {
-    let starts =
-        |prefix: &str| name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix.as_bytes()));
-    PROVIDERS.iter().find(|(prefix, _)| starts(prefix)).map(|(_, label)| label.as_bytes())
+    PROVIDERS.iter().find(|(prefix, _)| starts_in_any_case(name, prefix)).map(|(_, label)| label.as_bytes())
 }
 
 /// Every spelling of the reason has one of two words, whether it comes alone, in an array or in JSON text.

@@ -6,9 +6,7 @@ use std::{
     time::Instant,
 };
 
-use crate::turn::{Turn, TurnStatus};
-
-const SECOND: u64 = 1_000_000_000;
+use crate::turn::{SECOND, Turn, TurnStatus};
 
 /// How far ahead of the rate a burst may run. At the default rate this is 5,000 turns, which is more than the
 /// Collector's default batch of 8,192 spans can hold.

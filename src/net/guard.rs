@@ -48,10 +48,6 @@ impl Guard {
         if self.tls.is_some() { "https" } else { "http" }
     }
 
-    pub fn requires_token(&self) -> bool {
-        self.tokens.is_some()
-    }
-
     pub(super) fn check<B>(&self, request: &Request<B>, entry: Entry) -> Result<(), Denial> {
         if OPEN_PATHS.contains(&request.uri().path()) {
             return Ok(());

@@ -90,6 +90,10 @@ fn reserve<T>(items: &mut Vec<T>, more: usize) {
     }
 }
 
+pub fn starts_in_any_case(text: &[u8], prefix: &str) -> bool {
+    text.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix.as_bytes()))
+}
+
 /// A short hash that tells names and ids apart. It is the same in every process, since saved traces hold it.
 pub fn digest(bytes: &[u8]) -> u64 {
     xxhash_rust::xxh3::xxh3_64(bytes)
