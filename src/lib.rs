@@ -21,6 +21,7 @@ pub mod pipeline;
 pub mod receive;
 pub mod report;
 pub mod server;
+mod short;
 pub mod trace;
 pub mod turn;
 pub mod web;

@@ -74,11 +74,8 @@ pub struct Chain {
 }
 
 impl Chain {
+    /// `hops` starts empty.
     pub fn find(&mut self, level: &Level<'_, '_>) {
-        self.hops.clear();
-        if level.children.is_empty() {
-            return;
-        }
         self.find_predecessors(level);
         let (mut next_start, mut next_work) = (level.end, level.end);
         let mut at = self.before[level.children.len()];

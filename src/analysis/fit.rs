@@ -1,5 +1,7 @@
 //! Repairs to when spans end and whom they are under, so that every node fits in its parent.
 
+use bumpalo::Bump;
+
 use super::{
     NONE, PROMPTLY,
     node::{Node, with_parent},
@@ -18,11 +20,11 @@ const STREAM_STARTS: u64 = 30 * SECOND;
 const STREAM_PAUSES: u64 = 15 * 60 * SECOND;
 
 /// A model span that is the parent of its tools ends when the first of them starts.
-pub fn end_calls_at_child_tools(nodes: &mut [Node<'_>]) {
+pub fn end_calls_at_child_tools(nodes: &mut [Node<'_>], scratch: &Bump) {
     if nodes.iter().all(|node| node.is_leaf || node.role != Role::Model) {
         return;
     }
-    let mut first_tool = vec![u64::MAX; nodes.len()];
+    let first_tool = scratch.alloc_slice_fill_copy(nodes.len(), u64::MAX);
     for (at, node) in nodes.iter_mut().enumerate().rev() {
         let first = match node.role {
             Role::Tool => node.start,
@@ -39,7 +41,7 @@ pub fn end_calls_at_child_tools(nodes: &mut [Node<'_>]) {
 }
 
 /// So does one that ends with tools beside it, unless another model call asked for them.
-pub fn end_calls_at_sibling_tools(nodes: &mut [Node<'_>]) {
+pub fn end_calls_at_sibling_tools(nodes: &mut [Node<'_>], scratch: &Bump) {
     #[derive(Clone, Copy)]
     struct Open {
         call: u32,
@@ -55,7 +57,7 @@ pub fn end_calls_at_sibling_tools(nodes: &mut [Node<'_>]) {
     }
     let mut ends: Vec<u64> = nodes.iter().filter(|node| node.is(Role::Model)).map(|node| node.end).collect();
     ends.sort_unstable();
-    let mut open = vec![Open { call: NONE, first_tool: u64::MAX }; nodes.len()];
+    let open = scratch.alloc_slice_fill_copy(nodes.len(), Open { call: NONE, first_tool: u64::MAX });
     for at in 1..nodes.len() {
         let (tool, open) = (&nodes[at], &mut open[nodes[at].parent as usize]);
         if tool.is(Role::Model) {
@@ -90,16 +92,16 @@ pub fn trim_last_call(nodes: &mut [Node<'_>]) {
 }
 
 /// Takes merged nodes out of the tree, and with them the plain spans that are only a step's own time.
-pub fn prune(nodes: &mut [Node<'_>]) {
+pub fn prune(nodes: &mut [Node<'_>], scratch: &Bump) {
     if nodes.iter().all(|node| node.is_leaf || !node.role.is_step()) {
         return;
     }
-    let mut matters = vec![false; nodes.len()];
+    let matters = scratch.alloc_slice_fill_copy(nodes.len(), false);
     for (at, node) in nodes.iter().enumerate().skip(1).rev() {
         matters[at] |= node.is_step() || (!node.gone && node.phase.is_some());
         matters[node.parent as usize] |= matters[at];
     }
-    let mut enclosed = vec![false; nodes.len()];
+    let enclosed = scratch.alloc_slice_fill_copy(nodes.len(), false);
     for at in 1..nodes.len() {
         let above = nodes[at].parent as usize;
         let (node, parent) = with_parent(nodes, at);
@@ -127,7 +129,7 @@ pub fn inherit(nodes: &mut [Node<'_>]) {
 }
 
 /// Moves each node under the nearest ancestor that covers it, after lengthening calls that ended too soon.
-pub fn hoist(nodes: &mut [Node<'_>]) {
+pub fn hoist(nodes: &mut [Node<'_>], scratch: &Bump) {
     let misfits = |node: &Node<'_>| {
         let parent = &nodes[node.parent as usize];
         let outlives = node.parent != 0 && (node.end > parent.end + TOLERANCE || parent.role == Role::Model);
@@ -137,7 +139,7 @@ pub fn hoist(nodes: &mut [Node<'_>]) {
         return;
     }
     // Skew-binary jump pointers: any ancestor is O(log n) jumps away.
-    let mut jumps = vec![(0_usize, 0_u32); nodes.len()];
+    let jumps = scratch.alloc_slice_fill_copy(nodes.len(), (0_usize, 0_u32));
     for at in 1..nodes.len() {
         let covering = |nodes: &[Node<'_>], mut above: usize, time: u64| {
             let falls_short = |above: usize| above != 0 && nodes[above].end + TOLERANCE < time;
@@ -182,12 +184,12 @@ pub fn follow_stream(nodes: &mut [Node<'_>]) {
 }
 
 /// Puts steps that outlive the turn directly under the root, where the path decides whether anybody waited for them.
-pub fn surface_late_steps(nodes: &mut [Node<'_>]) {
+pub fn surface_late_steps(nodes: &mut [Node<'_>], scratch: &Bump) {
     let end = nodes[0].end + TOLERANCE;
     if nodes.iter().all(|node| node.end <= end || node.parent == 0) {
         return;
     }
-    let mut in_step = vec![false; nodes.len()];
+    let in_step = scratch.alloc_slice_fill_copy(nodes.len(), false);
     for at in 1..nodes.len() {
         let above = nodes[at].parent as usize;
         in_step[at] = in_step[above] || nodes[above].is_step();

@@ -1,5 +1,6 @@
 //! Which span is whose parent, and which spans are roots.
 
+use bumpalo::Bump;
 use hashbrown::HashMap;
 
 use super::{NONE, session};
@@ -174,7 +175,7 @@ impl Forest {
     }
 
     /// Puts clocks right, finds each record's root, and sorts `order`. Ignored spans leave it.
-    pub(super) fn divide(&mut self, records: &[Record]) {
+    pub(super) fn divide(&mut self, records: &[Record], scratch: &Bump) {
         for &at in &self.order {
             let (record, mut link) = (&records[at as usize], self.links[at as usize]);
             if let Some(above) = self.links.get(link.parent as usize) {
@@ -199,7 +200,7 @@ impl Forest {
         let links = &mut self.links;
         self.order.retain(|&at| records[at as usize].role != Role::Ignore);
         self.order.sort_unstable_by_key(|&at| (links[at as usize].from, links[at as usize].depth, at));
-        session::divide(records, links, &self.order);
+        session::divide(records, links, &self.order, scratch);
         self.order.sort_by_key(|&at| links[at as usize].root);
     }
 }

@@ -2,41 +2,50 @@
 
 use super::{
     NONE,
-    names::{Numbers, clean},
+    names::{Names, Numbers},
     node::Node,
 };
 use crate::{
     id::TraceId,
-    trace::{Fact, Flags, Role, Trace},
+    trace::{Fact, Flags, Role, Trace, text},
     turn::{Nanos, Standing, Text, Turn},
 };
 
 /// A turn with its labels and nothing else.
-pub fn identify(labels: &[Text], trace_id: TraceId, trace: &Trace, nodes: &[Node<'_>], standing: Standing) -> Turn {
+pub fn identify(
+    labels: &[Text],
+    trace_id: TraceId,
+    trace: &Trace,
+    nodes: &[Node<'_>],
+    standing: Standing,
+    names: &mut Names,
+) -> Turn {
     let root = &nodes[0];
     let first = nodes.iter().find(|node| node.record.is_some()).expect("a span");
     let agent = outermost_agent(nodes);
     let resource = |node: &Node<'_>| node.record.map(|record| trace.resource(record)).unwrap_or_default();
-    let anywhere = |fact| nodes.iter().find_map(|node| node.facts.text(fact));
-    let name = match agent {
-        Some(agent) if standing != Standing::Standalone => clean(agent.said.name, Numbers::AreNames),
-        _ if standing != Standing::Standalone && root.record.is_some() => clean(root.said.name, Numbers::AreCounters),
-        _ => anywhere(Fact::Agent).map(|name| clean(name.as_bytes(), Numbers::AreNames)).unwrap_or_default(),
+    let anywhere = |fact| nodes.iter().find_map(|node| node.facts.get(fact));
+    let (name, numbers) = match agent {
+        Some(agent) if standing != Standing::Standalone => (agent.said.name, Numbers::AreNames),
+        _ if standing != Standing::Standalone && root.record.is_some() => (root.said.name, Numbers::AreCounters),
+        _ => (anywhere(Fact::Agent).unwrap_or_default(), Numbers::AreNames),
     };
+    let name = names.get(name, numbers).clone();
+    let mut known = |bytes: Option<&[u8]>| bytes.map(|bytes| names.verbatim(bytes).clone());
     let agent = agent.unwrap_or(first);
     let label =
         |at| [first.facts, agent.facts, resource(first)].iter().find_map(|facts| facts.label(at)).unwrap_or_default();
     let version =
-        [agent.facts, resource(agent), resource(first)].into_iter().find_map(|facts| facts.text(Fact::Version));
+        [agent.facts, resource(agent), resource(first)].into_iter().find_map(|facts| facts.get(Fact::Version));
     Turn {
         trace_id,
         root: first.record.map(|record| record.id).unwrap_or_default(),
         standing,
-        service: resource(first).text(Fact::Service).unwrap_or(Text::const_new("unknown_service")),
+        service: known(resource(first).get(Fact::Service)).unwrap_or(Text::const_new("unknown_service")),
         agent: name,
-        environment: resource(first).text(Fact::Environment).unwrap_or_default(),
-        version: version.unwrap_or_default(),
-        conversation: anywhere(Fact::Conversation).unwrap_or_default(),
+        environment: known(resource(first).get(Fact::Environment)).unwrap_or_default(),
+        version: known(version).unwrap_or_default(),
+        conversation: anywhere(Fact::Conversation).map(text).unwrap_or_default(),
         labels: labels.iter().enumerate().map(|(at, name)| (name.clone(), label(at))).collect(),
         weight: nodes.iter().find_map(|node| node.rare(Fact::Weight)).map_or(1.0, f64::from_bits),
         start_unix_nanos: root.start,

@@ -1,5 +1,7 @@
 //! Repairs that make one step of each call, however many spans reported it.
 
+use bumpalo::Bump;
+
 use super::{
     NONE,
     node::{Node, pair},
@@ -28,13 +30,13 @@ struct Below {
     failed_copies: u32,
 }
 
-pub fn nested(nodes: &mut [Node<'_>]) {
+pub fn nested(nodes: &mut [Node<'_>], scratch: &Bump) {
     if nodes.iter().all(|node| node.is_leaf || !node.role.is_step()) {
         return;
     }
     let blank =
         Below { above: NONE, is_copy: false, answer: NONE, is_wrapper: false, failed_request: NONE, failed_copies: 0 };
-    let mut below = vec![blank; nodes.len()];
+    let below = scratch.alloc_slice_fill_copy(nodes.len(), blank);
     for at in 1..nodes.len() {
         let parent = nodes[at].parent;
         let above = if nodes[parent as usize].role == Role::Plain { below[parent as usize].above } else { parent };
@@ -204,7 +206,7 @@ fn absorb<'a>(keeper: &mut Node<'a>, copy: &mut Node<'a>) {
 }
 
 /// Merges the spans of one call that sit in different branches.
-pub fn across_branches(nodes: &mut [Node<'_>], trace: &Trace) {
+pub fn across_branches(nodes: &mut [Node<'_>], trace: &Trace, scratch: &Bump) {
     for role in [Role::Model, Role::Embedding, Role::Tool] {
         let mut scopes = nodes.iter().filter(|node| node.is(role)).map(Node::scope);
         let first = scopes.next();
@@ -217,12 +219,12 @@ pub fn across_branches(nodes: &mut [Node<'_>], trace: &Trace) {
             Some((call.with_tokens(node.said.tokens), at))
         };
         let mut calls: Vec<_> = nodes.iter().enumerate().filter_map(fingerprint).collect();
-        let mut depths = vec![0_u32; nodes.len()];
+        let depths = scratch.alloc_slice_fill_copy(nodes.len(), 0_u32);
         for at in 1..nodes.len() {
             depths[at] = depths[nodes[at].parent as usize] + 1;
         }
         // The instrumentation whose copy each node has taken: it has no second one.
-        let mut taken = vec![None; nodes.len()];
+        let taken = scratch.alloc_slice_fill_copy(nodes.len(), None);
         for by_usage in [true, false] {
             calls.sort_by_key(|(call, _)| {
                 (by_usage.then_some(if role == Role::Tool { call.name } else { call.usage }), call.end)

@@ -1,6 +1,8 @@
 //! Names without the ids and counters that would make a new series of every span.
 
-use crate::{trace::text, turn::Text};
+use crate::{short, trace::text, turn::Text};
+
+const SLOTS: usize = 512;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Numbers {
@@ -10,7 +12,52 @@ pub enum Numbers {
     AreNames,
 }
 
-pub fn clean(name: &[u8], numbers: Numbers) -> Text {
+/// The texts made lately. The same few come again and again, and checking and cleaning one costs more than finding it.
+pub struct Names(Box<[Slot; SLOTS]>);
+
+#[derive(Default)]
+struct Slot {
+    bytes: Vec<u8>,
+    cleaning: Option<Numbers>,
+    text: Text,
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        Self(Box::new(std::array::from_fn(|_| Slot::default())))
+    }
+}
+
+impl Names {
+    pub fn get(&mut self, name: &[u8], numbers: Numbers) -> &Text {
+        self.find(name, Some(numbers))
+    }
+
+    /// With its numbers, as a model's name needs them.
+    pub fn verbatim(&mut self, bytes: &[u8]) -> &Text {
+        self.find(bytes, None)
+    }
+
+    #[inline(never)]
+    fn find(&mut self, bytes: &[u8], cleaning: Option<Numbers>) -> &Text {
+        let slot = &mut self.0[(short::hash(bytes) + cleaning.map_or(2, |numbers| numbers as usize)) % SLOTS];
+        if slot.cleaning != cleaning || !short::equal(&slot.bytes, bytes) {
+            slot.refill(bytes, cleaning);
+        }
+        &slot.text
+    }
+}
+
+impl Slot {
+    #[cold]
+    #[inline(never)]
+    fn refill(&mut self, bytes: &[u8], cleaning: Option<Numbers>) {
+        bytes.clone_into(&mut self.bytes);
+        (self.cleaning, self.text) = (cleaning, cleaning.map_or_else(|| text(bytes), |numbers| clean(bytes, numbers)));
+    }
+}
+
+fn clean(name: &[u8], numbers: Numbers) -> Text {
     // The query of a URL has values, and may have secrets.
     let query = name.iter().position(|&byte| byte == b'?').filter(|&at| name[at..].contains(&b'='));
     let name = text(&name[..query.unwrap_or(name.len())]);
@@ -74,6 +121,17 @@ mod tests {
             ("GET /search?key=secret", "GET /search"),
         ] {
             assert_eq!(clean(name.as_bytes(), Numbers::AreCounters), expected);
+        }
+    }
+
+    #[test]
+    fn names_that_share_a_slot_stay_apart() {
+        let mut names = Names::default();
+        for number in (0..4 * SLOTS).chain(0..4 * SLOTS) {
+            let name = format!("the same start {number} and end");
+            assert_eq!(names.verbatim(name.as_bytes()), name);
+            assert_eq!(names.get(name.as_bytes(), Numbers::AreNames), name);
+            assert_eq!(names.get(name.as_bytes(), Numbers::AreCounters), "the same start and end");
         }
     }
 

@@ -5,7 +5,8 @@
 
 use super::NONE;
 use crate::{
-    trace::{Fact, Facts, Flags, Record, Role, number},
+    short::little_endian as number,
+    trace::{Fact, Facts, Flags, Record, Role},
     turn::{Phase, StepStatus, Tokens},
 };
 
@@ -64,8 +65,12 @@ impl Said<'_> {
 }
 
 impl<'a> Node<'a> {
-    pub fn new(record: &'a Record, facts: Facts<'a>, parent: u32, start: u64, end: u64) -> Self {
-        let (mut said, mut retry_until) = (Said::default(), 0);
+    /// Fills in a node from [`Self::blank`], in its place: it is too large to move cheaply.
+    pub fn read(&mut self, record: &'a Record, facts: Facts<'a>, parent: u32, start: u64, end: u64) {
+        (self.record, self.facts, self.parent, self.start, self.end) = (Some(record), facts, parent, start, end);
+        (self.flags, self.status, self.phase) = (record.flags, record.status, record.phase);
+        self.role = if record.role == Role::Session { Role::Plain } else { record.role };
+        let said = &mut self.said;
         for (fact, bytes) in facts.iter() {
             let count = || Some(number(bytes) as u32);
             match fact {
@@ -81,22 +86,18 @@ impl<'a> Node<'a> {
                 Fact::Cost => said.cost = Some(f64::from_bits(number(bytes))),
                 Fact::FirstToken => said.first_token = Some(start.saturating_add(number(bytes))),
                 Fact::Queue => said.queue = Some(number(bytes)),
-                Fact::LastAttempt => retry_until = start.saturating_add(number(bytes)),
+                Fact::LastAttempt => self.retry_until = start.saturating_add(number(bytes)),
                 Fact::CallId => said.call_id = number(bytes) as u32,
                 Fact::StatusCode => said.status_code = Some(number(bytes) as u16),
                 Fact::Agent | Fact::Conversation | Fact::Version => {}
                 _ => said.has_more = true,
             }
         }
-        let Record { role, flags, status, phase, .. } = *record;
-        let role = if role == Role::Session { Role::Plain } else { role };
-        let record = Some(record);
-        Self { record, facts, parent, role, flags, status, phase, said, retry_until, ..Self::spanning(start, end) }
     }
 
-    /// Stands in for a root that never arrived.
-    pub fn spanning(start: u64, end: u64) -> Self {
-        Self { parent: NONE, start, end, is_leaf: true, namer: NONE, step: NONE, ..Self::default() }
+    /// With no record, it stands in for a root that never arrived.
+    pub fn blank() -> Self {
+        Self { parent: NONE, is_leaf: true, namer: NONE, step: NONE, ..Self::default() }
     }
 
     pub fn duration(&self) -> u64 {

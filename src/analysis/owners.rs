@@ -1,5 +1,7 @@
 //! Repairs to whose facts and whose steps they are, where an emitter put them on or under the wrong span.
 
+use bumpalo::Bump;
+
 use super::{
     NONE,
     node::{Node, Said},
@@ -22,8 +24,8 @@ struct Contents {
     agent: bool,
 }
 
-fn contents(nodes: &[Node<'_>]) -> Vec<Contents> {
-    let mut all = vec![Contents::default(); nodes.len()];
+fn contents<'s>(nodes: &[Node<'_>], scratch: &'s Bump) -> &'s [Contents] {
+    let all = scratch.alloc_slice_fill_copy(nodes.len(), Contents::default());
     for (at, node) in nodes.iter().enumerate().skip(1).rev() {
         let (own, above) = (all[at], &mut all[node.parent as usize]);
         above.calls |= own.calls || node.is(Role::Model);
@@ -36,11 +38,11 @@ fn contents(nodes: &[Node<'_>]) -> Vec<Contents> {
 }
 
 /// A span that was written over with a call's facts gives them to the last call that ended in it.
-pub fn return_facts(nodes: &mut [Node<'_>]) {
+pub fn return_facts(nodes: &mut [Node<'_>], scratch: &Bump) {
     if !nodes.iter().any(|node| node.flags.contains(Flags::HOLDS_CHILDS_FACTS)) {
         return;
     }
-    let mut last_calls = vec![NONE; nodes.len()];
+    let last_calls = scratch.alloc_slice_fill_copy(nodes.len(), NONE);
     for (at, node) in (0..).zip(&*nodes).skip(1) {
         let last = &mut last_calls[node.parent as usize];
         let is_bare = node.is(Role::Model) && !node.said.has_usage();
@@ -49,7 +51,7 @@ pub fn return_facts(nodes: &mut [Node<'_>]) {
             *last = at;
         }
     }
-    for (at, inside) in contents(nodes).into_iter().enumerate() {
+    for (at, inside) in contents(nodes, scratch).iter().enumerate() {
         let holder = &mut nodes[at];
         let is_all_there_is = holder.role.has_tokens() && !inside.calls && !inside.tools;
         if !holder.flags.contains(Flags::HOLDS_CHILDS_FACTS) || is_all_there_is {
@@ -71,7 +73,7 @@ pub fn return_facts(nodes: &mut [Node<'_>]) {
 }
 
 /// A span taken for a model call only because it has totals is a wrapper, if model calls and other steps ran in it.
-pub fn unmask_wrappers(nodes: &mut [Node<'_>]) {
+pub fn unmask_wrappers(nodes: &mut [Node<'_>], scratch: &Bump) {
     let is_suspect = |node: &Node<'_>| {
         node.role == Role::Model
             && node.flags.contains(Flags::GUESSED)
@@ -79,7 +81,7 @@ pub fn unmask_wrappers(nodes: &mut [Node<'_>]) {
             && node.record.is_some_and(|record| record.kind != Kind::Client)
     };
     if nodes.iter().any(is_suspect) {
-        for (inside, node) in contents(nodes).into_iter().zip(nodes) {
+        for (inside, node) in contents(nodes, scratch).iter().zip(nodes) {
             if is_suspect(node) && inside.calls && (inside.tools || inside.retrievals) {
                 node.role = Role::Plain;
             }
@@ -91,7 +93,7 @@ pub fn unmask_wrappers(nodes: &mut [Node<'_>]) {
 ///
 /// A model call belongs to the one agent beside it that ran for all of its time and used tools without calling a model.
 /// A tool belongs to one that asked for tools and has none.
-pub fn adopt_strays(nodes: &mut [Node<'_>]) {
+pub fn adopt_strays(nodes: &mut [Node<'_>], scratch: &Bump) {
     /// The latest child that is or holds an agent, and until when an earlier one ran.
     #[derive(Clone, Copy)]
     struct Running {
@@ -108,8 +110,8 @@ pub fn adopt_strays(nodes: &mut [Node<'_>]) {
     if !may_stray {
         return;
     }
-    let contents = contents(nodes);
-    let mut running = vec![Running { child: NONE, rival_until: 0 }; nodes.len()];
+    let contents = contents(nodes, scratch);
+    let running = scratch.alloc_slice_fill_copy(nodes.len(), Running { child: NONE, rival_until: 0 });
     for at in 1..nodes.len() {
         let node = &nodes[at];
         if node.is(Role::Agent) || (node.is(Role::Plain) && contents[at].agent) {

@@ -4,7 +4,7 @@ use super::{
     NONE,
     chain::{Chain, Child, Level, Limit},
     node::Node,
-    saving,
+    saving::{self, Bypasses},
 };
 use crate::turn::Step;
 
@@ -48,6 +48,7 @@ pub struct Path {
     pending: Vec<Stretch>,
     steps: Chain,
     plain: Chain,
+    bypasses: Bypasses,
 }
 
 impl Path {
@@ -119,8 +120,11 @@ impl Path {
             Level { nodes, steps, children, plain, end: node.end, gave_up: whole.node == 0 && node.failed() };
         let without = Level { children: plain, plain: &[], gave_up: false, ..with_steps };
         for (chain, level) in [(&mut self.steps, &with_steps), (&mut self.plain, &without)] {
-            chain.find(level);
-            saving::limit(chain, level);
+            chain.hops.clear();
+            if !level.children.is_empty() {
+                chain.find(level);
+                saving::limit(chain, level, &mut self.bypasses);
+            }
         }
 
         // What is inside a step does not have the step's name.

@@ -1,21 +1,22 @@
 //! The phase and step type of every stretch of the critical path.
 
+use bumpalo::Bump;
+
 use super::{
-    NONE,
-    names::{Numbers, clean},
+    names::{Names, Numbers},
     node::Node,
     path::Stretch,
 };
 use crate::{
     trace::Role,
-    turn::{Nanos, Phase, Segment, Step, StepStatus, StepType, Text},
+    turn::{Nanos, Phase, Segment, Step, StepStatus, StepType, Turn},
 };
 
 /// The outermost step at or above a step.
-fn outermost(steps: &[Step]) -> Vec<u32> {
-    let mut outer = Vec::with_capacity(steps.len());
-    for (at, step) in (0..).zip(steps) {
-        outer.push(step.parent.map_or(at, |parent| outer[parent as usize]));
+fn outermost<'s>(steps: &[Step], scratch: &'s Bump) -> &'s [u32] {
+    let outer = scratch.alloc_slice_fill_copy(steps.len(), 0);
+    for (at, step) in steps.iter().enumerate() {
+        outer[at] = step.parent.map_or(at as u32, |parent| outer[parent as usize]);
     }
     outer
 }
@@ -29,14 +30,21 @@ fn leading_to(step_type: StepType) -> Phase {
     }
 }
 
-/// `unspanned` are the model calls, sorted, whose tools have no spans.
-pub fn segments(nodes: &[Node<'_>], stretches: &[Stretch], steps: &mut [Step], unspanned: &[u32]) -> Vec<Segment> {
-    let outer = outermost(steps);
-    let mut path: Vec<Segment> = Vec::with_capacity(stretches.len() + steps.len());
-    // The segments from here on wait for the next step to give them a phase, unless the last step does.
-    let mut open: Vec<usize> = Vec::new();
+/// Gives the turn its path. `unspanned` are the model calls, sorted, whose tools have no spans.
+pub fn segments(
+    nodes: &[Node<'_>],
+    stretches: &[Stretch],
+    turn: &mut Turn,
+    unspanned: &[u32],
+    names: &mut Names,
+    scratch: &Bump,
+) {
+    let Turn { steps, path, .. } = turn;
+    let outer = outermost(steps, scratch);
+    path.reserve_exact(stretches.len() + steps.len());
+    // These segments wait for the next step to give them a phase, unless the last step does.
+    let mut open = bumpalo::collections::Vec::<usize>::with_capacity_in(stretches.len(), scratch);
     let mut after_last: Option<Phase> = None;
-    let mut within = (NONE, Text::default());
     for stretch in stretches {
         let node = &nodes[stretch.node as usize];
         let step = steps.get(node.step as usize);
@@ -48,7 +56,7 @@ pub fn segments(nodes: &[Node<'_>], stretches: &[Stretch], steps: &mut [Step], u
                 Some(Phase::Retry) if top_step.step_type != StepType::LlmCall => None,
                 decided => decided,
             };
-            for at in open.drain(..) {
+            while let Some(at) = open.pop() {
                 path[at].phase = phase.unwrap_or(leading_to(top_step.step_type));
             }
             after_last = match top_step.step_type {
@@ -60,52 +68,51 @@ pub fn segments(nodes: &[Node<'_>], stretches: &[Stretch], steps: &mut [Step], u
         }
 
         let is_own = node.is_step() || node.is_logic();
-        if !is_own && within.0 != stretch.node {
-            let numbers = if node.role == Role::Agent { Numbers::AreNames } else { Numbers::AreCounters };
-            within = (stretch.node, clean(node.said.name, numbers));
-        }
-        let mut push = |from: u64, to: u64, phase: Option<Phase>| {
-            if phase.is_none() {
-                open.push(path.len());
-            }
-            path.push(Segment {
-                start: Nanos(from - nodes[0].start),
-                duration: Nanos(to - from),
-                phase: phase.unwrap_or(Phase::Other),
-                step_type: step.filter(|_| is_own).map_or(StepType::Unaccounted, |step| step.step_type),
-                step: step.map(|_| node.step),
-                within: if is_own { Text::default() } else { within.1.clone() },
-            });
+        let step_type = step.filter(|_| is_own).map_or(StepType::Unaccounted, |step| step.step_type);
+        let segment = |from: u64, to: u64, phase: Phase| Segment {
+            start: Nanos(from - nodes[0].start),
+            duration: Nanos(to - from),
+            phase,
+            step_type,
+            step: step.map(|_| node.step),
+            within: Default::default(),
         };
-        match (node.phase, top_step) {
+        let phase = match (node.phase, top_step) {
             (None, Some(call)) if call.step_type == StepType::LlmCall && node.is(Role::Model) => {
                 let mut from = node.start;
-                for (phase, time) in step.into_iter().flat_map(Step::parts) {
+                steps[node.step as usize].parts().for_each(|(phase, time)| {
                     let (start, end) = (from.max(stretch.from), (from + time.0).min(stretch.to));
                     if start < end {
-                        push(start, end, Some(phase));
+                        path.push(segment(start, end, phase));
                     }
                     from += time.0;
-                }
+                });
+                continue;
             }
             (None, Some(call)) if call.step_type == StepType::LlmCall => {
                 let own = step.filter(|step| matches!(step.step_type, StepType::ToolCall | StepType::Retrieval));
-                push(stretch.from, stretch.to, Some(own.map_or(Phase::Inference, |step| step.phase)));
+                own.map_or(Phase::Inference, |step| step.phase)
             }
-            (None, Some(top)) if top.step_type == StepType::ToolCall => {
-                push(stretch.from, stretch.to, Some(Phase::ToolExecution))
+            (None, Some(top)) if top.step_type == StepType::ToolCall => Phase::ToolExecution,
+            (None, Some(_)) => Phase::Retrieval,
+            (Some(declared), _) => declared,
+            (None, None) => {
+                open.push(path.len());
+                Phase::Other
             }
-            (None, Some(_)) => push(stretch.from, stretch.to, Some(Phase::Retrieval)),
-            (declared, _) => push(stretch.from, stretch.to, declared),
+        };
+        let segment = path.push_mut(segment(stretch.from, stretch.to, phase));
+        if !is_own {
+            let numbers = if node.role == Role::Agent { Numbers::AreNames } else { Numbers::AreCounters };
+            segment.within = names.get(node.said.name, numbers).clone();
         }
     }
     for at in open {
         path[at].phase = after_last.filter(|&phase| phase == Phase::ToolExecution).unwrap_or(Phase::Other);
     }
     if steps.iter().any(|step| step.step_type == StepType::Logic) {
-        place_logic(nodes, steps, &outer, &path);
+        place_logic(nodes, steps, outer, path);
     }
-    path
 }
 
 /// Logic has the phase of its time on the path. Off it, it leads up to the next step that starts.

@@ -24,14 +24,27 @@ struct Bypass {
     gain: u64,
 }
 
+/// It keeps its buffers from one level to the next.
+#[derive(Default)]
+pub struct Bypasses {
+    all: Vec<Bypass>,
+    /// For each child, the first hop that does not move it, and its gain if it is off the path.
+    branches: Vec<(usize, u64)>,
+    open: BinaryHeap<Reverse<Bypass>>,
+}
+
 /// Sets the limits of each hop.
 ///
 /// A child off the path leaves it after some hop and rejoins it at the first hop that starts after the child ends.
 /// Shortening a hop in between does not move the child, so it saves at most the time that the child had to spare.
-pub fn limit(chain: &mut Chain, level: &Level<'_, '_>) {
-    let mut bypasses = bypasses(chain, level);
+pub fn limit(chain: &mut Chain, level: &Level<'_, '_>, buffers: &mut Bypasses) {
+    let Bypasses { all: bypasses, branches, open } = buffers;
+    find(chain, level, bypasses, branches);
+    if bypasses.is_empty() {
+        return;
+    }
     bypasses.sort_unstable_by_key(|bypass| Reverse(bypass.first));
-    let mut open = BinaryHeap::new();
+    open.clear();
     let mut effort = EFFORT * level.children.len();
     for (at, hop) in chain.hops.iter_mut().enumerate() {
         while let Some(bypass) = bypasses.pop_if(|bypass| bypass.first <= at) {
@@ -51,10 +64,14 @@ pub fn limit(chain: &mut Chain, level: &Level<'_, '_>) {
     }
 }
 
-fn bypasses(Chain { hops, before, .. }: &Chain, level: &Level<'_, '_>) -> Vec<Bypass> {
-    // For each child, the first hop that does not move it, and its gain if it is off the path.
-    let mut branches: Vec<(usize, u64)> = Vec::new();
-    let mut bypasses = Vec::new();
+fn find(
+    Chain { hops, before, .. }: &Chain,
+    level: &Level<'_, '_>,
+    bypasses: &mut Vec<Bypass>,
+    branches: &mut Vec<(usize, u64)>,
+) {
+    bypasses.clear();
+    branches.clear();
     let mut passed = 0;
     let all_on_path = hops.len() == level.children.len();
     for (at, child) in (0..).zip(level.children) {
@@ -90,5 +107,4 @@ fn bypasses(Chain { hops, before, .. }: &Chain, level: &Level<'_, '_>) -> Vec<By
             }
         }
     }
-    bypasses
 }

@@ -1,6 +1,8 @@
 //! What follows from the order of an agent's steps: re-prefills, retries, and tools that have no spans.
 
-use hashbrown::HashMap;
+use std::collections::BTreeMap;
+
+use bumpalo::Bump;
 
 use super::{NONE, node::Node};
 use crate::{
@@ -24,9 +26,9 @@ struct Agent {
 
 /// Completes `steps`, marks the calls whose tools have no spans in `unspanned`, and says whether the agent went on
 /// after one.
-pub fn read(nodes: &[Node<'_>], steps: &mut [Step], unspanned: &mut Vec<u32>) -> bool {
+pub fn read(nodes: &[Node<'_>], steps: &mut [Step], unspanned: &mut Vec<u32>, scratch: &Bump) -> bool {
     let blank = Agent { results: None, reading_until: 0, last_call: NONE, tools_before: 0, failed: NONE };
-    let mut agents = vec![blank; nodes.len()];
+    let agents = scratch.alloc_slice_fill_copy(nodes.len(), blank);
     let mut attempts = Attempts::default();
     let (mut tools, mut went_on) = (0, false);
     let asked_in_vain = |agent: &Agent, tools| {
@@ -77,7 +79,8 @@ pub fn read(nodes: &[Node<'_>], steps: &mut [Step], unspanned: &mut Vec<u32>) ->
     went_on
 }
 
-type Map<K> = HashMap<K, u32, ahash::RandomState>;
+/// Costs nothing while it is empty, as it nearly always is.
+type Map<K> = BTreeMap<K, u32>;
 
 /// Failed steps, by whatever a later attempt may know them by.
 #[derive(Default)]

@@ -1,5 +1,7 @@
 //! Sessions: one long span, such as a connection, with separate runs of an agent under it.
 
+use bumpalo::Bump;
+
 use super::{NONE, forest::Link};
 use crate::{
     trace::{Flags, Record, Role},
@@ -23,11 +25,11 @@ struct State {
 }
 
 /// Makes the children of each session roots. `order` is by start, parents first.
-pub fn divide(records: &[Record], links: &mut [Link], order: &[u32]) {
+pub fn divide(records: &[Record], links: &mut [Link], order: &[u32], scratch: &Bump) {
     if records.iter().filter(|record| record.role == Role::Agent).nth(1).is_none() {
         return;
     }
-    let mut states = vec![State::default(); records.len()];
+    let states = scratch.alloc_slice_fill_copy(records.len(), State::default());
     for &at in order.iter().rev() {
         let (record, state) = (&records[at as usize], &mut states[at as usize]);
         state.holds_agent |= record.role == Role::Agent;

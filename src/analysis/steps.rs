@@ -1,88 +1,93 @@
 //! Repaired nodes to steps.
 
+use bumpalo::{Bump, collections::Vec as BumpVec};
+
 use super::{
     NONE, Price,
-    names::{Numbers, clean},
+    names::{Names, Numbers},
     node::{Node, with_parent},
     price, split,
 };
 use crate::{
-    trace::{Fact, Flags, Role, TOLERANCE, text},
-    turn::{Nanos, Phase, Step, StepType, Summary, Text},
+    trace::{Fact, Flags, Role, TOLERANCE},
+    turn::{Nanos, Phase, Standing, Step, StepType, Summary, Text, Turn},
 };
 
-/// Makes a step of each step and logic node, and gives every node its `step`.
-pub fn collect(nodes: &mut [Node<'_>], prices: &[Price], agent: &Text, with_logic: bool) -> Vec<Step> {
+/// Gives the turn a step for each step and logic node, and gives every node its `step`.
+pub fn collect(nodes: &mut [Node<'_>], turn: &mut Turn, prices: &[Price], names: &mut Names) {
+    let with_logic = turn.standing != Standing::Standalone;
     let is_wanted = |node: &Node<'_>| node.is_step() || (with_logic && node.is_logic());
-    let mut steps = Vec::with_capacity(nodes.iter().filter(|node| is_wanted(node)).count());
+    turn.steps.reserve_exact(nodes.iter().filter(|node| is_wanted(node)).count());
     for at in 0..nodes.len() {
         let above = nodes.get(nodes[at].parent as usize).map_or(NONE, |parent| parent.step);
         nodes[at].step = above;
         if is_wanted(&nodes[at]) {
-            nodes[at].step = steps.len() as u32;
-            steps.push(step(nodes, at, above, prices, agent));
+            nodes[at].step = turn.steps.len() as u32;
+            // Filled in where it lies: a step is too large to move cheaply, and most have few of its fields.
+            let step = turn.steps.push_mut(Step::default());
+            step.parent = (above != NONE).then_some(above);
+            step.start = Nanos(nodes[at].start.saturating_sub(nodes[0].start));
+            describe(step, &nodes[at], prices, names);
+            name(step, nodes, at, &turn.agent, names);
         }
     }
-    steps
 }
 
-fn step(nodes: &[Node<'_>], at: usize, above: u32, prices: &[Price], agent: &Text) -> Step {
-    let (node, said) = (&nodes[at], &nodes[at].said);
-    let (step_type, phase) = match node.role {
+fn name(step: &mut Step, nodes: &[Node<'_>], at: usize, agent: &Text, names: &mut Names) {
+    let node = &nodes[at];
+    let named = if node.role == Role::Model { nodes.get(node.namer as usize) } else { Some(node) };
+    step.name = match named {
+        Some(named) if matches!(named.role, Role::Tool | Role::Agent) => names.get(named.said.name, Numbers::AreNames),
+        Some(named) => names.get(named.said.name, Numbers::AreCounters),
+        None if !agent.is_empty() => agent,
+        None if !step.model.is_empty() => &step.model,
+        None => names.get(node.said.name, Numbers::AreCounters),
+    }
+    .clone();
+}
+
+fn describe(step: &mut Step, node: &Node<'_>, prices: &[Price], names: &mut Names) {
+    let said = &node.said;
+    (step.step_type, step.phase) = match node.role {
         Role::Model if node.failed() => (StepType::LlmCall, Phase::Retry),
         Role::Model => (StepType::LlmCall, Phase::Prefill),
         Role::Tool => (StepType::ToolCall, Phase::ToolExecution),
         Role::Retrieval | Role::Embedding => (StepType::Retrieval, Phase::Retrieval),
         _ => (StepType::Logic, Phase::Other),
     };
-    let (model, provider) = (text(said.model), text(said.provider));
-    let named = if node.role == Role::Model { nodes.get(node.namer as usize) } else { Some(node) };
-    let name = match named {
-        Some(named) if matches!(named.role, Role::Tool | Role::Agent) => clean(named.said.name, Numbers::AreNames),
-        Some(named) => clean(named.said.name, Numbers::AreCounters),
-        None if !agent.is_empty() => agent.clone(),
-        None if !model.is_empty() => model.clone(),
-        None => clean(said.name, Numbers::AreCounters),
-    };
-    let is_answered = node.role == Role::Model && !node.failed() && node.phase.is_none();
-    let payload = |fact| if said.has_more { node.facts.text(fact) } else { None };
-    let summary = match (payload(Fact::Input), payload(Fact::Output)) {
-        (None, None) => None,
-        (input, output) => {
-            Some(Box::new(Summary { input: input.unwrap_or_default(), output: output.unwrap_or_default() }))
+    step.phase = node.phase.unwrap_or(step.phase);
+    step.span_id = node.record.map(|record| record.id).unwrap_or_default();
+    step.duration = Nanos(node.duration());
+    step.counted = node.flags.contains(Flags::COUNTED);
+    (step.status, step.status_code, step.copies, step.tokens) =
+        (node.status, said.status_code, node.copies, said.tokens);
+    step.queue = said.queue.filter(|&queue| queue <= node.duration()).map(Nanos);
+    for (text, bytes) in
+        [(&mut step.model, said.model), (&mut step.provider, said.provider), (&mut step.error_type, said.error_type)]
+    {
+        if !bytes.is_empty() {
+            *text = names.verbatim(bytes).clone();
         }
-    };
-    Step {
-        span_id: node.record.map(|record| record.id).unwrap_or_default(),
-        parent: (above != NONE).then_some(above),
-        step_type,
-        name,
-        phase: node.phase.unwrap_or(phase),
-        status: node.status,
-        error_type: text(said.error_type),
-        start: Nanos(node.start.saturating_sub(nodes[0].start)),
-        duration: Nanos(node.duration()),
-        copies: node.copies,
-        counted: node.flags.contains(Flags::COUNTED),
-        cost: price::cost(prices, &model, &provider, said.tokens, said.cost),
-        model,
-        provider,
-        tokens: said.tokens,
-        retry_time: Nanos(if is_answered { split::retry_time(node) } else { 0 }),
-        split: if is_answered { split::of(node) } else { None },
-        queue: said.queue.filter(|&queue| queue <= node.duration()).map(Nanos),
-        status_code: said.status_code,
-        timeout: node.rare(Fact::Timeout).map(Nanos),
-        external_latency: node.rare(Fact::ExternalLatency).map(Nanos),
-        summary,
-        ..Step::default()
+    }
+    if said.has_usage() || said.cost.is_some() {
+        step.cost = price::cost(prices, &step.model, &step.provider, said.tokens, said.cost);
+    }
+    if node.role == Role::Model && !node.failed() && node.phase.is_none() {
+        (step.retry_time, step.split) = (Nanos(split::retry_time(node)), split::of(node));
+    }
+    if said.has_more {
+        step.timeout = node.rare(Fact::Timeout).map(Nanos);
+        step.external_latency = node.rare(Fact::ExternalLatency).map(Nanos);
+        let (input, output) = (node.facts.text(Fact::Input), node.facts.text(Fact::Output));
+        step.summary = (input.is_some() || output.is_some())
+            .then(|| Box::new(Summary { input: input.unwrap_or_default(), output: output.unwrap_or_default() }));
     }
 }
 
 /// Marks the tool calls that overlap another that is neither above nor below them.
 ///
 /// A tool overlaps all of its ancestors and descendants, so it is parallel if it overlaps more tools than those.
-pub fn mark_parallel(nodes: &[Node<'_>], steps: &mut [Step]) {
+pub fn mark_parallel(nodes: &[Node<'_>], steps: &mut [Step], scratch: &Bump) {
     #[derive(Clone, Copy, Default)]
     struct Extent {
         start: u64,
@@ -91,20 +96,20 @@ pub fn mark_parallel(nodes: &[Node<'_>], steps: &mut [Step]) {
         above: u32,
         below: u32,
     }
-    let mut extents: Vec<Extent> = Vec::with_capacity(nodes.len());
-    let (mut starts, mut ends) = (Vec::with_capacity(steps.len()), Vec::with_capacity(steps.len()));
-    for node in nodes {
-        let everything = Extent { end: u64::MAX, ..Extent::default() };
+    if nodes.iter().filter(|node| node.is(Role::Tool)).nth(1).is_none() {
+        return;
+    }
+    let everything = Extent { end: u64::MAX, ..Extent::default() };
+    let extents = scratch.alloc_slice_fill_copy(nodes.len(), everything);
+    let [mut starts, mut ends] = [(); 2].map(|()| BumpVec::with_capacity_in(steps.len(), scratch));
+    for (at, node) in nodes.iter().enumerate() {
         let parent = extents.get(node.parent as usize).copied().unwrap_or(everything);
         let (start, end) = (node.start.max(parent.start), node.end.min(parent.end));
         let is_tool = node.is(Role::Tool) && start + TOLERANCE < end;
         let above = parent.above + u32::from(parent.is_tool);
-        extents.push(if is_tool {
-            Extent { start, end, is_tool, above, below: 0 }
-        } else {
-            Extent { is_tool, above, ..parent }
-        });
+        extents[at] = Extent { is_tool, above, ..parent };
         if is_tool {
+            (extents[at].start, extents[at].end) = (start, end);
             starts.push(start);
             ends.push(end);
         }

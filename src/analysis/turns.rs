@@ -1,16 +1,24 @@
 //! Each root's spans to a turn, to standalone steps, or to nothing.
 
+use std::mem::take;
+
+use bumpalo::Bump;
+
 use super::{
-    Forest, NONE, Outcomes, Price, fit, identity, merge, node::Node, owners, path::Path, phases, sequence, steps,
+    Forest, NONE, Outcomes, Price, fit, identity, merge, names::Names, node::Node, owners, path::Path, phases,
+    sequence, steps,
 };
 use crate::{
     id::TraceId,
     trace::{Flags, Role, Trace},
-    turn::{Nanos, Phase, Standing, StepType, Text, Turn, TurnStatus},
+    turn::{Nanos, Phase, Segment, Standing, Step, StepType, Text, Turn, TurnStatus},
 };
 
 /// Agents that ask for approval pass through the asking even when a rule gives it. No person is this quick.
 const SHORTEST_PAUSE: Nanos = Nanos::from_millis(500);
+
+/// Scratch space that grew past this for one huge trace is not kept for the next.
+const KEPT_BYTES: usize = 1 << 18;
 
 /// Reasons to think that spans are missing, which the spans themselves cannot show.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,12 +37,24 @@ pub struct Analyser {
     prices: Vec<Price>,
     labels: Vec<Text>,
     path: Path,
-    positions: Vec<u32>,
+    names: Names,
+    /// For the lists that last one trace. Using the same few cache lines again is quicker than any allocator.
+    scratch: Option<Bump>,
+    spare: (Vec<Step>, Vec<Segment>),
 }
 
 impl Analyser {
     pub fn new(prices: &[Price], labels: impl Iterator<Item = impl Into<Text>>) -> Self {
         Self { prices: prices.to_vec(), labels: labels.map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// Takes back a turn that has been used, so that the next can have its lists.
+    pub fn recycle(&mut self, turn: &mut Turn) {
+        if turn.steps.capacity() * size_of::<Step>() + turn.path.capacity() * size_of::<Segment>() <= KEPT_BYTES {
+            turn.steps.clear();
+            turn.path.clear();
+            self.spare = (take(&mut turn.steps), take(&mut turn.path));
+        }
     }
 
     /// Adds what has not been counted yet to `turns`, and marks it in the records. `forest` has linked `trace`.
@@ -47,8 +67,9 @@ impl Analyser {
         outcomes: &mut Outcomes,
         turns: &mut Vec<Turn>,
     ) {
-        forest.divide(&trace.records);
-        self.positions.resize(trace.records.len(), 0);
+        let mut scratch = self.scratch.take().unwrap_or_default();
+        forest.divide(&trace.records, &scratch);
+        let positions = scratch.alloc_slice_fill_copy(trace.records.len(), 0);
         // Spans with no root are late for whichever turn of their trace has been counted.
         let has_turn = doubts.forgotten_at.is_some_and(|time| time > 0)
             || trace.records.iter().any(|record| record.flags.contains(Flags::IN_TURN));
@@ -64,11 +85,11 @@ impl Analyser {
                 outcomes.no_agent_work += fresh;
                 continue;
             }
-            let mut nodes = self.nodes(trace, forest, part);
+            let nodes = nodes(trace, forest, part, positions, &scratch);
             if has_turn && nodes[0].record.is_none() {
                 nodes[0].flags |= Flags::IN_TURN;
             }
-            let mut turn = self.turn(id, trace, &mut nodes, doubts);
+            let mut turn = self.turn(id, trace, nodes, doubts, &scratch);
             if !turn.is_complete() && turn.steps.iter().any(|step| step.counted) {
                 turn.steps.retain(|step| !step.counted);
                 turn.steps.iter_mut().for_each(|step| (step.parent, step.retry_of) = (None, None));
@@ -96,31 +117,12 @@ impl Analyser {
             outcomes.ignored += u64::from(record.role == Role::Ignore && !record.flags.contains(Flags::SEEN));
             record.flags |= Flags::SEEN;
         }
+        scratch.reset();
+        self.scratch = (scratch.allocated_bytes() <= KEPT_BYTES).then_some(scratch);
     }
 
-    fn nodes<'a>(&mut self, trace: &'a Trace, forest: &Forest, part: &[u32]) -> Vec<Node<'a>> {
-        let links = || part.iter().map(|&at| &forest.links[at as usize]);
-        let mut nodes = Vec::with_capacity(part.len() + 1);
-        if links().all(|link| link.root == NONE) {
-            let (start, end) =
-                links().fold((u64::MAX, 0), |(start, end), link| (link.start.min(start), link.end.max(end)));
-            nodes.push(Node::spanning(start, end));
-        }
-        for (&at, link) in part.iter().zip(links()) {
-            let parent =
-                self.positions.get(link.parent as usize).copied().unwrap_or(if nodes.is_empty() { NONE } else { 0 });
-            if let Some(parent) = nodes.get_mut(parent as usize) {
-                parent.is_leaf = false;
-            }
-            self.positions[at as usize] = nodes.len() as u32;
-            let record = &trace.records[at as usize];
-            nodes.push(Node::new(record, trace.facts(record), parent, link.start, link.end));
-        }
-        nodes
-    }
-
-    fn turn(&mut self, id: TraceId, trace: &Trace, nodes: &mut [Node<'_>], doubts: Doubts) -> Turn {
-        repair(nodes, trace);
+    fn turn(&mut self, id: TraceId, trace: &Trace, nodes: &mut [Node<'_>], doubts: Doubts, scratch: &Bump) -> Turn {
+        repair(nodes, trace, scratch);
         let root = &nodes[0];
         let counted = nodes.iter().any(|node| node.flags.contains(Flags::IN_TURN));
         let standing = if root.role.is_step() || !nodes.iter().any(|node| node.role.is_agent_work()) {
@@ -136,9 +138,10 @@ impl Analyser {
             && !doubts.cut_short
             && !(root.start < doubts.blind.1 && root.end > doubts.blind.0);
 
-        let mut turn = identity::identify(&self.labels, id, trace, nodes, standing);
-        turn.steps = steps::collect(nodes, &self.prices, &turn.agent, standing != Standing::Standalone);
-        steps::mark_parallel(nodes, &mut turn.steps);
+        let mut turn = identity::identify(&self.labels, id, trace, nodes, standing, &mut self.names);
+        (turn.steps, turn.path) = take(&mut self.spare);
+        steps::collect(nodes, &mut turn, &self.prices, &mut self.names);
+        steps::mark_parallel(nodes, &mut turn.steps, scratch);
         if is_whole {
             self.path.walk(nodes, &turn.steps);
             for (node, share) in
@@ -150,10 +153,10 @@ impl Analyser {
             }
         }
         let mut unspanned = Vec::new();
-        turn.tools_without_spans = sequence::read(nodes, &mut turn.steps, &mut unspanned) && is_whole;
+        turn.tools_without_spans = sequence::read(nodes, &mut turn.steps, &mut unspanned, scratch) && is_whole;
         if standing != Standing::Standalone {
             let stretches = if is_whole { &self.path.stretches[..] } else { &[] };
-            turn.path = phases::segments(nodes, stretches, &mut turn.steps, &unspanned);
+            phases::segments(nodes, stretches, &mut turn, &unspanned, &mut self.names, scratch);
         }
         let waits = turn.path.iter().filter(|segment| segment.phase == Phase::HumanWait);
         let waited = steps::set_aside_human_waits(
@@ -173,21 +176,48 @@ impl Analyser {
     }
 }
 
-fn repair(nodes: &mut [Node<'_>], trace: &Trace) {
-    owners::return_facts(nodes);
-    owners::unmask_wrappers(nodes);
-    fit::end_calls_at_child_tools(nodes);
-    merge::nested(nodes);
-    fit::end_calls_at_sibling_tools(nodes);
-    merge::across_branches(nodes, trace);
-    owners::adopt_strays(nodes);
-    fit::prune(nodes);
+/// `positions` has a place for each record, to note which node it became.
+fn nodes<'a>(
+    trace: &'a Trace,
+    forest: &Forest,
+    part: &[u32],
+    positions: &mut [u32],
+    scratch: &'a Bump,
+) -> &'a mut [Node<'a>] {
+    let links = || part.iter().map(|&at| &forest.links[at as usize]);
+    let first = usize::from(links().all(|link| link.root == NONE));
+    let nodes = scratch.alloc_slice_fill_with(first + part.len(), |_| Node::blank());
+    if first == 1 {
+        (nodes[0].start, nodes[0].end) =
+            links().fold((u64::MAX, 0), |(start, end), link| (link.start.min(start), link.end.max(end)));
+    }
+    for (position, (&at, link)) in (first..).zip(part.iter().zip(links())) {
+        let parent = positions.get(link.parent as usize).copied().unwrap_or(if position == 0 { NONE } else { 0 });
+        if let Some(parent) = nodes[..position].get_mut(parent as usize) {
+            parent.is_leaf = false;
+        }
+        positions[at as usize] = position as u32;
+        let record = &trace.records[at as usize];
+        nodes[position].read(record, trace.facts(record), parent, link.start, link.end);
+    }
+    nodes
+}
+
+fn repair(nodes: &mut [Node<'_>], trace: &Trace, scratch: &Bump) {
+    owners::return_facts(nodes, scratch);
+    owners::unmask_wrappers(nodes, scratch);
+    fit::end_calls_at_child_tools(nodes, scratch);
+    merge::nested(nodes, scratch);
+    fit::end_calls_at_sibling_tools(nodes, scratch);
+    merge::across_branches(nodes, trace, scratch);
+    owners::adopt_strays(nodes, scratch);
+    fit::prune(nodes, scratch);
     fit::inherit(nodes);
     fit::trim_last_call(nodes);
-    fit::hoist(nodes);
+    fit::hoist(nodes, scratch);
     if !nodes[0].role.is_step() {
         fit::follow_stream(nodes);
-        fit::surface_late_steps(nodes);
+        fit::surface_late_steps(nodes, scratch);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Fingerprints of recent model calls, by which a call that is a trace of its own finds its copy in a turn.
 //!
-//! Arrivals only append to a log. The index is brought up to date when somebody looks, which most set-ups never do.
+//! Most set-ups have no such calls, so the log starts with the first. Arrivals then only append to it, and the index is
+//! brought up to date when somebody looks.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -26,6 +27,7 @@ pub struct Sighting {
 }
 
 pub struct Calls {
+    pub is_started: bool,
     log: VecDeque<Sighting>,
     /// How many sightings have left the log, and how many have ever been indexed.
     expired: u64,
@@ -38,11 +40,14 @@ pub struct Calls {
 impl Calls {
     pub fn new(budget: usize) -> Self {
         let capacity = (budget / (size_of::<Sighting>() + INDEX_BYTES)).max(1);
-        Self { log: VecDeque::new(), expired: 0, indexed: 0, index: BTreeSet::new(), capacity }
+        Self { is_started: false, log: VecDeque::new(), expired: 0, indexed: 0, index: BTreeSet::new(), capacity }
     }
 
     /// Adds the model calls among `spans`, and drops those that arrived before `oldest` or no longer fit.
     pub fn add(&mut self, spans: &Trace, traces: impl Iterator<Item = TraceId>, arrived: Nanos, oldest: Nanos) {
+        if !self.is_started {
+            return;
+        }
         for (record, trace) in spans.records.iter().zip(traces).filter(|(record, _)| record.role == Role::Model) {
             while self.log.len() >= self.capacity || self.log.front().is_some_and(|first| first.arrived < oldest) {
                 if let Some(first) = self.log.pop_front().filter(|_| self.expired < self.indexed) {

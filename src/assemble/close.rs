@@ -99,6 +99,9 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
     fn hand_on(&mut self) {
         if !self.closed.turns.is_empty() || !self.closed.held.is_empty() {
             (self.out)(&mut self.closed);
+            if let Some(turn) = self.closed.turns.first_mut() {
+                self.analyser.recycle(turn);
+            }
             self.closed.turns.clear();
             self.closed.held.clear();
         }
@@ -133,7 +136,7 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
             Some(id)
         });
         if let Some(id) = found.filter(|_| stage == Stage::Lone) {
-            assembler.give_away_copies(id);
+            assembler.give_away_copies(id, now);
         }
         found.is_some()
     }

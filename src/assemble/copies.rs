@@ -4,11 +4,15 @@ use super::{Assembler, shard::Stage};
 use crate::{
     id::{SpanId, TraceId},
     trace::{Call, Flags, Record, Role, Trace, digest},
+    turn::Nanos,
 };
 
 impl Assembler {
     /// Where a trace's parentless model call is also in another trace, that one gets its facts and counts it.
-    pub(super) fn give_away_copies(&self, id: TraceId) {
+    pub(super) fn give_away_copies(&self, id: TraceId, now: Nanos) {
+        if !std::mem::replace(&mut self.calls.lock().is_started, true) {
+            self.log_recent_calls(now);
+        }
         let own = self.shard(self.hash(id));
         let mut calls = Trace::default();
         if let Some(entry) = own.lock().traces.get(&id) {
@@ -36,6 +40,23 @@ impl Assembler {
         if let Some(entry) = own.lock().traces.get_mut(&id) {
             for record in entry.kept.trace.records.iter_mut().filter(|record| given.binary_search(&record.id).is_ok()) {
                 record.flags |= Flags::COUNTED;
+            }
+        }
+    }
+
+    /// Fills the log with what arrived before it started, oldest first. A call logged twice does no harm.
+    fn log_recent_calls(&self, now: Nanos) {
+        let oldest = now - self.settle - self.settle - self.settle;
+        let mut recent = Vec::new();
+        for shard in &self.shards {
+            let shard = shard.lock();
+            let traces = shard.traces.iter().filter(|(_, entry)| entry.stage != Stage::Closed || entry.since >= oldest);
+            recent.extend(traces.map(|(&id, entry)| (entry.stage != Stage::Closed, entry.since, id)));
+        }
+        recent.sort_unstable();
+        for (_, since, id) in recent {
+            if let Some(entry) = self.shard(self.hash(id)).lock().traces.get(&id) {
+                self.calls.lock().add(&entry.kept.trace, std::iter::repeat(id), since, Nanos::ZERO);
             }
         }
     }

@@ -38,9 +38,6 @@ impl Assembler {
             return self.shard(self.hash(id)).lock().forgotten.insert(id, earlier);
         }
         let now = self.tick(now);
-        if kept.open_spans > 0 {
-            self.calls.lock().add(&kept.trace, std::iter::repeat(id), now, Nanos::ZERO);
-        }
         self.change(self.shard(self.hash(id)), |shard| {
             shard.check_later_if_lone(id, kept.trace.records.iter(), now);
             shard.counts.received += u64::from(kept.open_spans);

@@ -24,7 +24,9 @@ pub fn run(flags: &Flags, demo: Option<demo::Options>) -> Result<(), Failure> {
         config.storage.path = scratch.path().into();
     }
     let prepared = Prepared::new(config)?;
-    tokio::runtime::Runtime::new()?.block_on(async {
+    // One core is left to the thread that closes traces. A spare worker would only be woken to find nothing to do.
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1).max(1);
+    tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?.block_on(async {
         let shutdown = CancellationToken::new();
         let signalled = signal()?;
         let server = prepared.start()?;

@@ -34,6 +34,7 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
+    #[inline(always)]
     pub fn read(source: &Source<'a>, role: Role, mut flags: Flags) -> Self {
         let (span, fields) = (source.span, &source.fields);
         let (name, call_id) = match role {
@@ -52,11 +53,14 @@ impl<'a> Draft<'a> {
             phase: fields.value(Field::Phase).and_then(|value| spell(value).parse().ok()),
             name: span.name,
             call_id,
-            call: if role.has_tokens() { ModelCall::read(source) } else { ModelCall::default() },
+            call: ModelCall::default(),
             cost: fields.number(Field::Cost),
             retries: fields.number(Field::RetryCount),
             outcome: Outcome::read(source),
         };
+        if role.has_tokens() {
+            draft.call = ModelCall::read(source);
+        }
         draft.rename(name);
         draft
     }
@@ -77,7 +81,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Writes the facts, and returns a record that lacks only their place, its resource and its scope.
-    pub fn pack(mut self, source: &Source<'a>, facts: &mut FactsWriter<'_>) -> Record {
+    pub fn pack(&mut self, source: &Source<'a>, facts: &mut FactsWriter<'_>) -> Record {
         let (span, fields) = (source.span, &source.fields);
         let status = self.outcome.pack(source, &mut self.flags, facts);
         self.flags.set(Flags::REMOTE_PARENT, span.parent_is_remote == Some(true) && span.parent != SpanId::NONE);
@@ -113,7 +117,7 @@ impl<'a> Draft<'a> {
             start = if start == 0 { end } else { start };
             end = start;
         }
-        let Self { flags, role, phase, .. } = self;
+        let Self { flags, role, phase, .. } = *self;
         let record = Record {
             id: span.id,
             parent: span.parent,

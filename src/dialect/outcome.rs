@@ -45,21 +45,31 @@ impl<'a> Outcome<'a> {
     }
 
     pub fn pack(&self, source: &Source<'a>, flags: &mut Flags, facts: &mut FactsWriter<'_>) -> StepStatus {
-        let fields = &source.fields;
         let code = self.code.filter(|code| (100.0..1000.0).contains(code)).map(|code| code as u16);
         facts.number(Fact::StatusCode, code);
-        if !self.failed {
-            return StepStatus::Ok;
-        }
+        if self.failed { self.pack_failure(code, source, flags, facts) } else { StepStatus::Ok }
+    }
 
+    #[cold]
+    fn pack_failure(
+        &self,
+        code: Option<u16>,
+        source: &Source<'a>,
+        flags: &mut Flags,
+        facts: &mut FactsWriter<'_>,
+    ) -> StepStatus {
+        let fields = &source.fields;
         let exception = source.span.events.iter().rfind(|event| event.name == b"exception");
         let detail = |key: &[u8]| exception.and_then(|event| event.attribute(key)?.as_text()).unwrap_or_default();
-        let error_type = if self.error_type.is_empty() { detail(b"exception.type") } else { self.error_type };
+        let thrown = detail(b"exception.type");
+        let error_type = if self.error_type.is_empty() { thrown } else { self.error_type };
         let message = if self.message.is_empty() { detail(b"exception.message") } else { self.message };
         let mut cause = Vec::with_capacity(MESSAGE_BYTES);
-        for text in [error_type, detail(b"exception.type"), fields.text(Field::Status), message] {
-            cause.extend(text.iter().take(MESSAGE_BYTES).map(u8::to_ascii_lowercase).chain([b'\n']));
+        for text in [error_type, thrown, fields.text(Field::Status), message] {
+            cause.extend_from_slice(&text[..text.len().min(MESSAGE_BYTES)]);
+            cause.push(b'\n');
         }
+        cause.make_ascii_lowercase();
         let cause = String::from_utf8_lossy(&cause);
         let mentions = |words: &[&str]| words.iter().any(|word| cause.contains(word));
 

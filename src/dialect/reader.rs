@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use hashbrown::HashMap;
-
 use super::{
     DIALECTS, Dialect, Draft, Field, Rule, rules,
     source::{Fields, Source, spell, starts_with_any},
 };
 use crate::{
     otlp::{KeyId, Keys, Kind, Resource, Span},
+    short,
     trace::{Fact, FactsWriter, Flags, Record, Role, digest},
 };
 
@@ -43,11 +42,20 @@ struct Meaning {
     roles: Vec<(&'static str, Role)>,
 }
 
+impl Meaning {
+    fn role(&self, value: &[u8]) -> Option<Role> {
+        let is = |word: &[u8]| short::equal(word, value) || word.eq_ignore_ascii_case(value);
+        self.roles.iter().find(|(word, _)| is(word.as_bytes())).map(|&(_, role)| role)
+    }
+}
+
 pub struct Reader {
     keys: Keys,
     /// By key id.
     meanings: Vec<Meaning>,
-    names: HashMap<&'static [u8], (Role, u32), ahash::RandomState>,
+    /// Span names that a dialect knows and, by their ids, the role and the dialect of each.
+    names: Keys,
+    named: Vec<(Role, u32)>,
     rules: Vec<Rule>,
     labels: Vec<KeyId>,
 }
@@ -55,8 +63,8 @@ pub struct Reader {
 impl Reader {
     /// `labels` maps extra labels to attributes. Without `summaries`, no payload is even looked at.
     pub fn new(rules: &[Rule], labels: &BTreeMap<String, String>, summaries: bool) -> Self {
-        let (keys, meanings, names) = Default::default();
-        let mut reader = Self { keys, meanings, names, rules: rules.to_vec(), labels: Vec::new() };
+        let (keys, meanings, names, named) = Default::default();
+        let mut reader = Self { keys, meanings, names, named, rules: rules.to_vec(), labels: Vec::new() };
         for (at, dialect) in DIALECTS.iter().enumerate() {
             for &(key, roles) in dialect.roles {
                 let id = reader.declare(key, Field::Role);
@@ -71,7 +79,10 @@ impl Reader {
                     reader.meanings[usize::from(id.0)].marks |= u32::from(field == Field::Mark) << at;
                 }
             }
-            reader.names.extend(dialect.names.iter().map(|&(name, role)| (name.as_bytes(), (role, 1 << at))));
+            for &(name, role) in dialect.names {
+                assert_eq!(usize::from(reader.names.insert(name).0), reader.named.len(), "two dialects know {name}");
+                reader.named.push((role, 1 << at));
+            }
         }
         for key in rules.iter().flat_map(|rule| rule.attributes.keys()) {
             reader.declare(key, Field::Own);
@@ -121,13 +132,13 @@ impl Reader {
             source.fields.offer(meaning.field, position);
             if meaning.field == Field::Role && declared.is_none_or(|(key, _)| attribute.key < key) {
                 let value = attribute.value.as_text().unwrap_or_default();
-                let known = meaning.roles.iter().find(|(word, _)| word.as_bytes().eq_ignore_ascii_case(value));
-                declared = known.map(|&(_, role)| (attribute.key, role)).or(declared);
+                declared = meaning.role(value).map(|role| (attribute.key, role)).or(declared);
             }
         }
         let mut role = declared.map(|(_, role)| role);
         let mut flags = Flags::empty();
-        if let Some(&(named, dialect)) = self.names.get(span.name) {
+        if let Some(name) = self.names.get(span.name) {
+            let (named, dialect) = self.named[usize::from(name.0)];
             role = role.or(Some(named));
             active.0 |= dialect;
             flags |= Flags::STOCK_NAME;
@@ -149,6 +160,7 @@ impl Reader {
         Record { facts: facts.finish(), ..record }
     }
 
+    #[inline(always)]
     fn write_labels(&self, fields: &Fields<'_>, facts: &mut FactsWriter<'_>) {
         for (index, &key) in self.labels.iter().enumerate() {
             if let Some(value) = fields.by_id(key) {

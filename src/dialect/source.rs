@@ -20,7 +20,7 @@ impl<'a> Fields<'a> {
     }
 
     /// Offers the attribute at `position`. The key that was declared first wins.
-    #[inline]
+    #[inline(always)]
     pub fn offer(&mut self, field: Field, position: usize) {
         let attribute = &self.attributes[position];
         if matches!(attribute.value, Value::Text([])) {
@@ -33,24 +33,24 @@ impl<'a> Fields<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn has(&self, field: Field) -> bool {
         self.present & 1 << field as u32 != 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, field: Field) -> Option<Value<'a>> {
         self.has(field).then(|| self.attributes[usize::from(self.positions[field as usize])].value)
     }
 
     /// Empty if absent.
-    #[inline]
+    #[inline(always)]
     pub fn text(&self, field: Field) -> &'a [u8] {
         self.value(field).and_then(|value| value.as_text()).unwrap_or_default()
     }
 
     /// Finite and not negative.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, field: Field) -> Option<f64> {
         self.value(field)?.as_f64().filter(|number| *number >= 0.0)
     }

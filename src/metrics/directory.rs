@@ -8,7 +8,7 @@ use std::{
 use ahash::RandomState;
 use hashbrown::HashTable;
 
-use crate::turn::Text;
+use crate::{short, turn::Text};
 
 #[derive(Debug)]
 pub struct Directory<T> {
@@ -27,8 +27,7 @@ impl<T> Default for Directory<T> {
 impl<T> Directory<T> {
     #[inline(always)]
     pub fn find<'a>(&self, key: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
-        // Most labels are empty, and two empty texts need no call to compare.
-        let same = |(asked, held): (&str, &Text)| asked.len() == held.len() && (asked.is_empty() || asked == held);
+        let same = |(asked, held): (&str, &Text)| short::equal(asked.as_bytes(), held.as_bytes());
         let matches = |&at: &u32| key.clone().zip(self.entries[at as usize].0.iter()).all(same);
         self.index.find(hash(&self.state, key.clone()), matches).map(|&at| at as usize)
     }

@@ -1,5 +1,7 @@
 //! Tells the slowest 5% of an agent's turns as they arrive.
 
+use std::collections::BinaryHeap;
+
 use crate::turn::Nanos;
 
 const SHARE: f64 = 0.05;
@@ -34,13 +36,12 @@ impl Slow {
     }
 
     pub fn refresh(&mut self) {
-        let mut sorted = [(Nanos::ZERO, 0.0); RECENT];
-        let sorted = &mut sorted[..self.recent.len()];
-        sorted.copy_from_slice(&self.recent);
-        sorted.sort_unstable_by_key(|&(duration, _)| duration);
-        let mut left = SHARE * sorted.iter().map(|&(_, weight)| weight).sum::<f64>();
-        self.threshold = sorted.iter().rev().find_map(|&(duration, weight)| {
-            left -= weight;
+        // Only the slowest few are taken out, so a heap is quicker than a sort.
+        let mut slowest: BinaryHeap<_> =
+            self.recent.iter().map(|&(duration, weight)| (duration, weight.to_bits())).collect();
+        let mut left = SHARE * self.recent.iter().map(|&(_, weight)| weight).sum::<f64>();
+        self.threshold = std::iter::from_fn(|| slowest.pop()).find_map(|(duration, weight)| {
+            left -= f64::from_bits(weight);
             (left <= 0.0).then_some(duration)
         });
     }

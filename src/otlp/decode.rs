@@ -1,7 +1,7 @@
 //! The walk over a protobuf request. It copies nothing, and allocates three small lists per request.
 
 use super::{
-    Attribute, Decoded, Event, Fault, Keys, Kind, Problem, Resource, Scope, Span, Value, Visitor,
+    Attribute, Decoded, Event, Fault, KeyId, Keys, Kind, Problem, Resource, Scope, Span, Value, Visitor,
     tags::{self, event, group, key_value, request, resource, scope, span, status},
     wire::{DecodeError, Reader},
 };
@@ -132,6 +132,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
+    #[inline(never)]
     fn event(&mut self, raw: &'a [u8]) -> Result<(), DecodeError> {
         let mut event = Event { name: &[], time_unix_nanos: 0, raw };
         let mut fields = Reader(raw);
@@ -210,23 +211,24 @@ impl<'a> Attributes<'a> {
 
     #[inline(always)]
     fn read(&mut self, attribute: &'a [u8], keys: &Keys) -> Result<(), DecodeError> {
-        let (mut key, mut value) = (None, &[][..]);
+        // SDKs write the key first and the Collector writes it last. Most attributes end with it, unwanted.
         let mut fields = Reader(attribute);
-        // SDKs write the key first, so most attributes end here. The Collector writes it last.
-        if let Some(name) = fields.bytes_if(key_value::KEY)? {
-            key = keys.get(name);
-            if key.is_none() {
-                return Ok(());
-            }
-        }
-        while let Some(tag) = fields.tag()? {
-            match tag {
-                key_value::KEY => key = keys.get(fields.bytes()?),
-                key_value::VALUE => value = fields.bytes()?,
-                _ => fields.skip(tag)?,
-            }
-        }
-        let Some(key) = key else { return Ok(()) };
+        let before = fields.bytes_if(key_value::VALUE)?;
+        let Some(name) = fields.bytes_if(key_value::KEY)? else { return self.read_unusual(attribute, keys) };
+        let Some(key) = keys.get(name) else { return Ok(()) };
+        let value = fields.bytes_if(key_value::VALUE)?.or(before).unwrap_or_default();
+        if fields.0.is_empty() { self.keep(key, value) } else { self.read_unusual(attribute, keys) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn read_unusual(&mut self, attribute: &'a [u8], keys: &Keys) -> Result<(), DecodeError> {
+        let (name, value) = Reader(attribute).pair(key_value::KEY, key_value::VALUE)?;
+        keys.get(name).map_or(Ok(()), |key| self.keep(key, value))
+    }
+
+    #[inline(always)]
+    fn keep(&mut self, key: KeyId, value: &'a [u8]) -> Result<(), DecodeError> {
         let Some(value) = Value::decode(value)? else { return Ok(()) };
         let (seen, bit) = (&mut self.seen[usize::from(key.0) / 64 % 4], 1 << (key.0 % 64));
         if *seen & bit != 0

@@ -1,7 +1,9 @@
 //! The attribute keys that somebody wants. All others are skipped unread.
 //!
-//! Most look-ups miss, so the table is sparse and a miss costs a hash of three words and one load. The hash has no
-//! secret and needs none: senders cannot insert, so the longest probe is fixed at start.
+//! Most look-ups miss, so the table is sparse and a miss costs a hash of two words and one load. Senders cannot insert,
+//! so the longest probe is fixed at start.
+
+use crate::short::{equal, hash};
 
 /// Slots per key, at least. An unwanted key finds an empty slot nineteen times in twenty or so.
 const SPARSENESS: usize = 16;
@@ -58,34 +60,4 @@ impl Keys {
         }
         self.slots[slot & mask] = id + 1;
     }
-}
-
-#[inline(always)]
-fn word(key: &[u8], at: usize) -> u64 {
-    key[at..].first_chunk().map_or(0, |word| u64::from_le_bytes(*word))
-}
-
-/// Four overlapping words cover most keys, and cost less than a call to `memcmp`.
-#[inline(always)]
-fn equal(name: &[u8], key: &[u8]) -> bool {
-    match key.len() {
-        length if length != name.len() => false,
-        length @ 8..=32 => {
-            let last = length - 8;
-            [0, last.min(8), last.min(16), last].iter().fold(0, |bits, &at| bits | (word(name, at) ^ word(key, at)))
-                == 0
-        }
-        _ => name == key,
-    }
-}
-
-/// Mixes the length with the first, middle and last eight bytes: keys share long prefixes and long suffixes.
-#[inline(always)]
-fn hash(key: &[u8]) -> usize {
-    let sample = match key.len().checked_sub(8) {
-        Some(last) => word(key, 0) ^ word(key, last / 2).rotate_left(21) ^ word(key, last).rotate_left(42),
-        None => key.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-    };
-    let product = u128::from(sample.wrapping_add(key.len() as u64)) * 0x9e37_79b9_7f4a_7c15;
-    ((product >> 64) as u32 ^ (product >> 32) as u32) as usize
 }

@@ -11,7 +11,7 @@ impl<'a> Value<'a> {
     #[inline(always)]
     pub(super) fn decode(message: &'a [u8]) -> Result<Option<Self>, DecodeError> {
         let mut fields = Reader(message);
-        let mut value = None;
+        let mut value = fields.bytes_if(any_value::TEXT)?.map(Self::Text);
         while let Some(tag) = fields.tag()? {
             match tag {
                 any_value::TEXT => value = Some(Self::Text(fields.bytes()?)),
@@ -34,12 +34,16 @@ impl<'a> Value<'a> {
     }
 
     /// A finite number, also where it was sent as text.
-    #[inline]
+    #[inline(always)]
     pub fn as_f64(self) -> Option<f64> {
+        #[inline(never)]
+        fn parse(text: &[u8]) -> Option<f64> {
+            str::from_utf8(text.trim_ascii()).ok()?.parse().ok()
+        }
         let number = match self {
-            Self::Int(number) => number as f64,
+            Self::Int(number) => return Some(number as f64),
             Self::Double(number) => number,
-            Self::Text(text) => str::from_utf8(text.trim_ascii()).ok()?.parse().ok()?,
+            Self::Text(text) => parse(text)?,
             Self::Bool(_) | Self::List(_) => return None,
         };
         number.is_finite().then_some(number)

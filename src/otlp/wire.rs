@@ -121,6 +121,8 @@ impl<'a> Reader<'a> {
     }
 }
 
+#[cold]
+#[inline(never)]
 fn long_varint(bytes: &[u8]) -> Result<(u64, &[u8]), DecodeError> {
     let mut value = 0;
     for (index, &byte) in bytes.iter().take(10).enumerate() {

@@ -1,7 +1,7 @@
 //! Recognising one call in two spans that are not nested.
 
-use super::{Fact, Record, TOLERANCE, Trace, digest, number};
-use crate::turn::Tokens;
+use super::{Fact, Record, TOLERANCE, Trace, digest};
+use crate::{short::little_endian as number, turn::Tokens};
 
 /// How far apart the ends of two reports of a call may be when nothing but their timing says that they are one.
 const CLOSE: u64 = 50_000_000;

@@ -2,7 +2,7 @@
 
 use strum::FromRepr;
 
-use crate::turn::Text;
+use crate::{short::little_endian, turn::Text};
 
 /// Extra labels that the settings may ask for.
 pub const MAX_LABELS: usize = 16;
@@ -92,7 +92,7 @@ impl<'a> Facts<'a> {
     }
 
     pub fn number(self, fact: Fact) -> Option<u64> {
-        self.get(fact).map(number)
+        self.get(fact).map(little_endian)
     }
 
     pub fn label(self, index: usize) -> Option<Text> {
@@ -108,11 +108,6 @@ pub fn text(bytes: &[u8]) -> Text {
     }
     // The lossy reader is much the slower, even where nothing is lost.
     Text::from_utf8(bytes).unwrap_or_else(|_| Text::from_utf8_lossy(bytes))
-}
-
-/// Reads a numeric fact.
-pub fn number(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
 }
 
 /// Appends one run of facts to a buffer.

@@ -10,7 +10,7 @@ mod record;
 use serde::{Deserialize, Serialize};
 
 pub use call::Call;
-pub use facts::{Fact, Facts, FactsWriter, MAX_LABELS, number, text};
+pub use facts::{Fact, Facts, FactsWriter, MAX_LABELS, text};
 pub use record::{Flags, Record, Role};
 
 /// Clocks round, and JavaScript's start times are whole milliseconds.
