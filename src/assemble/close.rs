@@ -53,18 +53,14 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
                 Stage::NoRoot => Some(Reason::Idle),
                 _ => None,
             };
-            for shard in 0..self.assembler.shards.len() {
-                self.drain(shard, stage, Nanos(latest), now, reason);
-            }
+            self.drain(stage, Nanos(latest), now, reason);
         }
     }
 
     /// Closes every open trace as it stands, and forgets it.
     pub fn close_all(&mut self, reason: Reason) {
         for stage in Stage::ALL {
-            for shard in 0..self.assembler.shards.len() {
-                self.drain(shard, stage, END_OF_TIME, END_OF_TIME, Some(reason));
-            }
+            self.drain(stage, END_OF_TIME, END_OF_TIME, Some(reason));
         }
     }
 
@@ -107,13 +103,18 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
         }
     }
 
-    fn drain(&mut self, shard: usize, stage: Stage, latest: Nanos, now: Nanos, reason: Option<Reason>) {
-        for done in 0.. {
-            if !self.advance(shard, stage, latest, now, reason) {
-                break;
-            }
-            if done % WARMED == 0 {
-                self.assembler.shards[shard].lock().warm(stage, latest);
+    fn drain(&mut self, stage: Stage, latest: Nanos, now: Nanos, reason: Option<Reason>) {
+        if stage == Stage::Lone {
+            return self.assembler.check_lone_calls(latest, now);
+        }
+        for shard in 0..self.assembler.shards.len() {
+            for done in 0.. {
+                if !self.advance(shard, stage, latest, now, reason) {
+                    break;
+                }
+                if done % WARMED == 0 {
+                    self.assembler.shards[shard].lock().warm_due(stage, latest);
+                }
             }
         }
     }
@@ -121,10 +122,9 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
     /// Moves on the next trace that is due. With a `reason`, it closes whatever it still waits for.
     fn advance(&mut self, shard: usize, stage: Stage, latest: Nanos, now: Nanos, reason: Option<Reason>) -> bool {
         let assembler = self.assembler;
-        let found = assembler.change(&assembler.shards[shard], |shard| {
-            let id = shard.pop(stage, latest)?;
+        assembler.change(&assembler.shards[shard], |shard| {
+            let Some(id) = shard.pop(stage, latest) else { return false };
             match stage {
-                Stage::Lone => {}
                 Stage::Closed => shard.forget(id, false),
                 _ => self.settle(shard, id, now, reason),
             }
@@ -133,12 +133,8 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
             if let Some(entry) = (unseen.strong_count() > 0).then(|| shard.traces.get_mut(&id)).flatten() {
                 entry.unseen = unseen;
             }
-            Some(id)
-        });
-        if let Some(id) = found.filter(|_| stage == Stage::Lone) {
-            assembler.give_away_copies(id, now);
-        }
-        found.is_some()
+            true
+        })
     }
 
     fn settle(&mut self, shard: &mut Shard, id: TraceId, now: Nanos, reason: Option<Reason>) {

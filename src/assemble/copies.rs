@@ -8,11 +8,23 @@ use crate::{
 };
 
 impl Assembler {
-    /// Where a trace's parentless model call is also in another trace, that one gets its facts and counts it.
-    pub(super) fn give_away_copies(&self, id: TraceId, now: Nanos) {
-        if !std::mem::replace(&mut self.calls.lock().is_started, true) {
+    /// Looks for copies of the parentless model calls that arrived by `latest`.
+    pub(super) fn check_lone_calls(&self, latest: Nanos, now: Nanos) {
+        let mut due = Vec::new();
+        for shard in &self.shards {
+            let mut shard = shard.lock();
+            due.extend(std::iter::from_fn(|| shard.pop(Stage::Lone, latest)));
+        }
+        if !due.is_empty() && !std::mem::replace(&mut self.calls.lock().is_started, true) {
             self.log_recent_calls(now);
         }
+        // The order decides which of two lone copies remains, so it must not be that of the shards, which is random.
+        due.sort_unstable();
+        due.into_iter().for_each(|id| self.give_away_copies(id));
+    }
+
+    /// Where a trace's parentless model call is also in another trace, that one gets its facts and counts it.
+    fn give_away_copies(&self, id: TraceId) {
         let own = self.shard(self.hash(id));
         let mut calls = Trace::default();
         if let Some(entry) = own.lock().traces.get(&id) {

@@ -1,6 +1,7 @@
 //! The same assembly and analysis for requests from files, where the end of the input closes every trace.
 
 use crate::{
+    allocator,
     analysis::Analyser,
     assemble::{Assembler, Closed, Closer, Reason},
     config::Config,
@@ -29,6 +30,7 @@ impl<'a> Offline<'a> {
     pub fn add(&mut self, request: &[u8]) -> Result<Decoded, DecodeError> {
         let decoded = otlp::decode(request, self.reader.keys(), &mut Batcher::new(self.reader, &mut self.batch))?;
         self.assembler.admit(&self.batch, &mut Vec::new(), Nanos::ZERO).expect("no budget to exceed");
+        allocator::note_open_traces(self.assembler.open_bytes());
         Ok(decoded)
     }
 

@@ -3,13 +3,13 @@
 //! gRPC messages are unframed here too. tonic's decoder would reserve, copy and inflate them in buffers that no budget
 //! can see.
 
-use std::time::Duration;
+use std::{pin::Pin, time::Duration};
 
 use bytes::{Buf, Bytes};
 use http::{Request, Version, header};
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, Sleep, sleep, timeout};
 
 use super::{budget::Claim, failure::Failure};
 
@@ -26,12 +26,26 @@ const CREDIT: usize = 256;
 pub(super) struct Reader<'a> {
     body: &'a mut Incoming,
     limit: usize,
-    deadline: Instant,
+    patience: Patience,
+}
+
+/// The body's deadline, and one timer for all its waits. Setting a new one costs a system call and putting one off does
+/// not, so there is none until the first wait.
+#[derive(Default)]
+struct Patience(Option<(Instant, Pin<Box<Sleep>>)>);
+
+impl Patience {
+    async fn runs_out(&mut self) {
+        let now = Instant::now();
+        let (deadline, timer) = self.0.get_or_insert_with(|| (now + DEADLINE, Box::pin(sleep(STALL))));
+        timer.as_mut().reset((now + STALL).min(*deadline));
+        timer.await;
+    }
 }
 
 impl<'a> Reader<'a> {
     pub fn new(body: &'a mut Incoming, limit: usize) -> Self {
-        Self { body, limit, deadline: Instant::now() + DEADLINE }
+        Self { body, limit, patience: Patience::default() }
     }
 
     pub async fn http_body(mut self, claim: &mut Claim<'_>) -> Result<Bytes, Failure> {
@@ -91,8 +105,12 @@ impl<'a> Reader<'a> {
     /// The next bytes, which are never empty.
     async fn chunk(&mut self) -> Result<Option<Bytes>, Failure> {
         while !self.body.is_end_stream() {
-            let deadline = self.deadline.min(Instant::now() + STALL);
-            let Some(frame) = timeout_at(deadline, self.body.frame()).await.map_err(|_| Failure::Slow)? else { break };
+            let frame = tokio::select! {
+                biased;
+                frame = self.body.frame() => frame,
+                () = self.patience.runs_out() => return Err(Failure::Slow),
+            };
+            let Some(frame) = frame else { break };
             if let Ok(data) = frame?.into_data()
                 && !data.is_empty()
             {

@@ -77,11 +77,10 @@ impl Flaw {
     pub fn spares_the_rest(&self) -> bool {
         matches!(self.cause, Cause::Expected { .. } | Cause::TooDeep)
     }
-}
 
-impl From<JiterError> for Box<Flaw> {
+    /// `start` is the offset at which the parser began.
     #[cold]
-    fn from(error: JiterError) -> Self {
+    pub(super) fn of_parser(error: JiterError, start: usize) -> Box<Self> {
         use JsonErrorType::*;
         let cause = match error.error_type {
             JiterErrorType::JsonError(
@@ -93,6 +92,6 @@ impl From<JiterError> for Box<Flaw> {
             JiterErrorType::JsonError(RecursionLimitExceeded) => Cause::TooDeep,
             other => Cause::Syntax(other),
         };
-        Box::new(Flaw { offset: error.index, cause })
+        Box::new(Flaw { offset: start + error.index, cause })
     }
 }

@@ -12,11 +12,12 @@ pub fn parse<T: FromStr>(text: &[u8]) -> Option<T> {
 }
 
 /// A whole number that fits `T`, also as `5.0` or `1.7e18`.
-pub fn integer<T: FromStr + TryFrom<i128>>(text: &[u8]) -> Option<T> {
-    parse(text).or_else(|| {
-        let number = parse::<f64>(text).filter(|number| number.fract() == 0.0)?;
-        T::try_from(number as i128).ok()
-    })
+pub fn integer<T: TryFrom<i128>>(text: &[u8]) -> Option<T> {
+    #[cold]
+    fn any_spelling(text: &[u8]) -> Option<i128> {
+        parse(text).or_else(|| parse::<f64>(text).filter(|number| number.fract() == 0.0).map(|number| number as i128))
+    }
+    atoi_simd::parse_pos::<u64, false>(text).ok().map(i128::from).or_else(|| any_spelling(text))?.try_into().ok()
 }
 
 pub fn span_kind(text: &[u8]) -> Option<i32> {
@@ -46,25 +47,5 @@ pub fn base64(text: &[u8]) -> Option<Vec<u8>> {
 
 /// Exactly `N` bytes from hexadecimal digits of either case.
 pub fn unhex<const N: usize>(text: &[u8]) -> Option<[u8; N]> {
-    /// Digits and letters alternate at random in an id, so a table beats a branch.
-    const DIGITS: [u8; 256] = {
-        let (mut table, mut byte) = ([u8::MAX; 256], 0);
-        while byte < table.len() {
-            if let Some(digit) = (byte as u8 as char).to_digit(16) {
-                table[byte] = digit as u8;
-            }
-            byte += 1;
-        }
-        table
-    };
-    if text.len() != 2 * N {
-        return None;
-    }
-    let mut all = 0;
-    let bytes = std::array::from_fn(|index| {
-        let (high, low) = (DIGITS[usize::from(text[2 * index])], DIGITS[usize::from(text[2 * index + 1])]);
-        all |= high | low;
-        high << 4 | low
-    });
-    (all < 16).then_some(bytes)
+    const_hex::decode_to_array(text).ok().filter(|_| text.len() == 2 * N)
 }
