@@ -3,7 +3,6 @@
 //! Data moves one way: [`otlp`] decodes, [`dialect`] compacts, [`assemble`] rebuilds traces, [`analysis`] makes
 //! [`turn::Turn`]s, and [`metrics`], [`history`], [`report`] and [`forward`] take them out. [`pipeline`] joins them.
 
-pub mod allocator;
 pub mod analysis;
 pub mod assemble;
 pub mod cli;

@@ -28,7 +28,14 @@ use crate::{
     row,
 };
 
-pub const ROWS: [&str; 4] = ["report-json", "report-protobuf", "report-large-spans", "report-one-trace"];
+pub const ROWS: [&str; 6] = [
+    "report-json",
+    "report-protobuf",
+    "report-lean-json",
+    "report-lean-protobuf",
+    "report-large-spans",
+    "report-one-trace",
+];
 
 #[derive(Deserialize)]
 struct Report {
@@ -52,6 +59,8 @@ pub fn run(bench: &Bench) {
         match name {
             "report-json" => large_file(bench, name, Shape::Prompts, Wire::Json),
             "report-protobuf" => large_file(bench, name, Shape::Prompts, Wire::Protobuf),
+            "report-lean-json" => large_file(bench, name, Shape::Lean, Wire::Json),
+            "report-lean-protobuf" => large_file(bench, name, Shape::Lean, Wire::Protobuf),
             "report-large-spans" => large_file(bench, name, Shape::Large, Wire::Json),
             _ => large_trace(bench, name),
         }

@@ -41,7 +41,7 @@ pub fn segments(
 ) {
     let Turn { steps, path, .. } = turn;
     let outer = outermost(steps, scratch);
-    path.reserve_exact(stretches.len() + steps.len());
+    path.reserve_exact(stretches.len() + steps.iter().filter(|step| step.split.is_some()).count());
     // These segments wait for the next step to give them a phase, unless the last step does.
     let mut open = bumpalo::collections::Vec::<usize>::with_capacity_in(stretches.len(), scratch);
     let mut after_last: Option<Phase> = None;

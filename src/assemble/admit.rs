@@ -42,7 +42,6 @@ impl Assembler {
         let now = self.tick(now);
         for keys in order.chunk_by(|&a, &b| std::ptr::eq(shard_of(a), shard_of(b))) {
             self.change(shard_of(keys[0]), |shard| {
-                shard.warm(keys.chunk_by(|a, b| a >> 32 == b >> 32).map(|keys| id_of(keys[0])));
                 for keys in keys.chunk_by(|&a, &b| id_of(a) == id_of(b)) {
                     let records = keys.iter().map(|&key| &batch.spans.records[key as u32 as usize]);
                     let id = id_of(keys[0]);

@@ -1,9 +1,9 @@
 //! Deciding that a trace is over, and analysing it.
 
-use std::sync::Weak;
+use std::{panic::resume_unwind, sync::Weak, thread};
 
 use super::{
-    Assembler, Held, Reason, load,
+    Assembler, Held, Reason, SHARDS, load,
     shard::{Entry, Shard, Stage, WARMED},
 };
 use crate::{
@@ -40,6 +40,25 @@ pub struct Closer<'a, Out> {
     out: Out,
 }
 
+impl Assembler {
+    /// Closes every trace, on all cores, where no more spans can come. The turns are in no order.
+    pub fn finish(self, analyser: impl Fn() -> Analyser + Sync) -> Vec<Turn> {
+        self.check_lone_calls(END_OF_TIME, END_OF_TIME);
+        let threads = thread::available_parallelism().map_or(1, usize::from).min(SHARDS);
+        let work = |first: usize| {
+            let mut turns = Vec::new();
+            let mut closer =
+                Closer::new(&self, analyser(), (0, 0), |closed: &mut Closed| turns.append(&mut closed.turns));
+            (first..SHARDS).step_by(threads).for_each(|shard| closer.close_shard(shard, Reason::Settled));
+            turns
+        };
+        thread::scope(|scope| {
+            let workers: Vec<_> = (0..threads).map(|first| scope.spawn(move || work(first))).collect();
+            workers.into_iter().flat_map(|worker| worker.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+        })
+    }
+}
+
 impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
     pub fn new(assembler: &'a Assembler, analyser: Analyser, blind: (u64, u64), out: Out) -> Self {
         Self { assembler, analyser, forest: Forest::default(), blind, closed: Closed::default(), out }
@@ -47,20 +66,29 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
 
     pub fn close_due(&mut self, now: Nanos) {
         for stage in Stage::ALL {
-            let Some(latest) = now.0.checked_sub(self.assembler.wait(stage).0) else { continue };
+            let Some(latest) = now.0.checked_sub(self.assembler.wait(stage).0).map(Nanos) else { continue };
             let reason = match stage {
+                Stage::Lone => {
+                    self.assembler.check_lone_calls(latest, now);
+                    continue;
+                }
                 Stage::NoParent => Some(Reason::NoParent),
                 Stage::NoRoot => Some(Reason::Idle),
                 _ => None,
             };
-            self.drain(stage, Nanos(latest), now, reason);
+            (0..SHARDS).for_each(|shard| self.drain(shard, stage, latest, now, reason));
         }
     }
 
     /// Closes every open trace as it stands, and forgets it.
     pub fn close_all(&mut self, reason: Reason) {
+        self.assembler.check_lone_calls(END_OF_TIME, END_OF_TIME);
+        (0..SHARDS).for_each(|shard| self.close_shard(shard, reason));
+    }
+
+    fn close_shard(&mut self, shard: usize, reason: Reason) {
         for stage in Stage::ALL {
-            self.drain(stage, END_OF_TIME, END_OF_TIME, Some(reason));
+            self.drain(shard, stage, END_OF_TIME, END_OF_TIME, Some(reason));
         }
     }
 
@@ -103,18 +131,13 @@ impl<'a, Out: FnMut(&mut Closed)> Closer<'a, Out> {
         }
     }
 
-    fn drain(&mut self, stage: Stage, latest: Nanos, now: Nanos, reason: Option<Reason>) {
-        if stage == Stage::Lone {
-            return self.assembler.check_lone_calls(latest, now);
-        }
-        for shard in 0..self.assembler.shards.len() {
-            for done in 0.. {
-                if !self.advance(shard, stage, latest, now, reason) {
-                    break;
-                }
-                if done % WARMED == 0 {
-                    self.assembler.shards[shard].lock().warm_due(stage, latest);
-                }
+    fn drain(&mut self, shard: usize, stage: Stage, latest: Nanos, now: Nanos, reason: Option<Reason>) {
+        for done in 0.. {
+            if !self.advance(shard, stage, latest, now, reason) {
+                break;
+            }
+            if done % WARMED == 0 {
+                self.assembler.shards[shard].lock().warm(stage, latest);
             }
         }
     }

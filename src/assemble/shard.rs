@@ -178,15 +178,12 @@ impl Shard {
         None
     }
 
-    pub fn warm_due(&self, stage: Stage, latest: Nanos) {
-        self.warm(self.queues[stage as usize].iter().take_while(|(since, _)| *since <= latest).map(|&(_, id)| id));
-    }
-
-    /// Reads a little of each trace that is about to be used. They went cold while they waited, and misses of the cache
+    /// Reads a little of each trace that is about to close. They went cold while they settled, and misses of the cache
     /// that come together overlap, where those of one trace after another would not.
-    pub fn warm(&self, ids: impl Iterator<Item = TraceId>) {
+    pub fn warm(&self, stage: Stage, latest: Nanos) {
+        let ids = self.queues[stage as usize].iter().take_while(|(since, _)| *since <= latest);
         let mut entries = [None; WARMED];
-        entries.iter_mut().zip(ids).for_each(|(entry, id)| *entry = self.traces.get(&id));
+        entries.iter_mut().zip(ids).for_each(|(entry, (_, id))| *entry = self.traces.get(id));
         let mut sum = 0;
         for trace in entries.iter().flatten().map(|entry| &entry.kept.trace) {
             sum = trace.records.iter().take(WARMED).fold(sum, |sum, record| sum ^ record.facts);

@@ -83,7 +83,8 @@ fn from_files(options: &Options) -> Result<(), Failure> {
     }
     // One bad file does not cost the report on the others.
     if has_spans {
-        write(options.format, &offline.finish())?;
+        // Freeing them one by one, just before the process ends, would take a twentieth of the time.
+        write(options.format, offline.finish().leak())?;
     }
     if failures.is_empty() { Ok(()) } else { Err(failures.join("\nerror: ").into()) }
 }

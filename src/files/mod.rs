@@ -14,13 +14,19 @@ mod tests;
 use std::{
     fs::File,
     io::{self, BufReader},
+    panic::resume_unwind,
     path::Path,
+    sync::mpsc::sync_channel,
+    thread,
 };
 
 pub use error::{Cause, FileError};
 use outbox::Outbox;
 
 use crate::otlp::{DecodeError, Decoded, Keys};
+
+/// How far the thread that reads may be ahead of the one that decodes.
+const REQUESTS_AHEAD: usize = 4;
 
 /// What became of a file's spans.
 pub type Loaded = Decoded;
@@ -36,16 +42,26 @@ pub fn read(
     keys: &Keys,
     mut each: impl FnMut(&[u8]) -> Result<Decoded, DecodeError>,
 ) -> Result<Loaded, FileError> {
-    let mut outbox = Outbox::new(keys, &mut each);
-    let (name, outcome) = if path == Path::new("-") {
-        ("standard input".to_owned(), format::read(&mut io::stdin().lock(), &mut outbox))
-    } else {
-        let file = File::open(path).map_err(Cause::from);
-        (path.display().to_string(), file.and_then(|file| format::read(&mut BufReader::new(file), &mut outbox)))
-    };
-    let flushed = outbox.end_resource();
-    let Outbox { loaded, foreign_key, .. } = outbox;
-    let cause = match (outcome.and(flushed), &loaded.first_problem, foreign_key) {
+    let is_stdin = path == Path::new("-");
+    let mut loaded = Loaded::default();
+    let (sender, requests) = sync_channel::<Vec<u8>>(REQUESTS_AHEAD);
+    let (decoded, (outcome, unread, foreign_key)) = thread::scope(|scope| {
+        let reading = scope.spawn(|| {
+            let mut outbox = Outbox::new(keys, sender);
+            let outcome = if is_stdin {
+                format::read(&mut io::stdin().lock(), &mut outbox)
+            } else {
+                let file = File::open(path).map_err(Cause::from);
+                file.and_then(|file| format::read(&mut BufReader::new(file), &mut outbox))
+            };
+            (outcome.and(outbox.end_resource()), outbox.unread, outbox.foreign_key)
+        });
+        let decoded = requests.into_iter().try_for_each(|request| each(&request).map(|more| loaded += more));
+        (decoded, reading.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    });
+    loaded += unread;
+    let name = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
+    let cause = match (decoded.map_err(Cause::Head).and(outcome), &loaded.first_problem, foreign_key) {
         (Err(cause), ..) => cause,
         _ if loaded.spans > 0 => return Ok(loaded),
         (_, Some(first), _) => Cause::AllRejected { count: loaded.rejected, first: first.clone() },

@@ -1,15 +1,17 @@
 //! Gathers spans into small requests, whatever the size of the request that they came in.
 
+use std::{io, sync::mpsc::SyncSender};
+
 use super::{Cause, Loaded};
 use crate::otlp::{
-    DecodeError, Decoded, Keys, Problem,
+    Keys, Problem,
     tags::{group, request},
     write::Put,
 };
 
 const REQUEST_BYTES: usize = 128 << 10;
-
-type Each<'a> = &'a mut dyn FnMut(&[u8]) -> Result<Decoded, DecodeError>;
+/// Room for a usual resource.
+const HEAD_BYTES: usize = 1 << 10;
 
 /// A resource or a scope may follow its spans, so these wait until both are known or can no longer come.
 pub struct Outbox<'a> {
@@ -19,26 +21,25 @@ pub struct Outbox<'a> {
     pub scope: Option<Vec<u8>>,
     /// The `spans` fields of the current `ScopeSpans`.
     pub spans: Vec<u8>,
-    pub loaded: Loaded,
+    /// The spans that were too malformed to hand on.
+    pub unread: Loaded,
     /// The first outermost JSON key that meant nothing, which hints at what a file without spans is.
     pub foreign_key: Option<String>,
     /// The finished `scope_spans` fields of the current `ResourceSpans`.
     scopes: Vec<u8>,
-    request: Vec<u8>,
-    each: Each<'a>,
+    requests: SyncSender<Vec<u8>>,
 }
 
 impl<'a> Outbox<'a> {
-    pub fn new(keys: &'a Keys, each: Each<'a>) -> Self {
-        let [spans, scopes, request] = Default::default();
-        let loaded = Loaded::default();
-        Self { keys, resource: None, scope: None, spans, loaded, foreign_key: None, scopes, request, each }
+    pub fn new(keys: &'a Keys, requests: SyncSender<Vec<u8>>) -> Self {
+        let (spans, scopes, unread) = Default::default();
+        Self { keys, resource: None, scope: None, spans, unread, foreign_key: None, scopes, requests }
     }
 
     /// Counts a span that could not be read.
     pub fn reject(&mut self, reason: impl FnOnce() -> String) {
-        self.loaded.rejected += 1;
-        self.loaded.first_problem.get_or_insert_with(|| Problem::Unreadable(reason()));
+        self.unread.rejected += 1;
+        self.unread.first_problem.get_or_insert_with(|| Problem::Unreadable(reason()));
     }
 
     /// Hands on what has been gathered if that is enough. Call it after adding a span.
@@ -79,12 +80,11 @@ impl<'a> Outbox<'a> {
         if self.scopes.is_empty() {
             return Ok(());
         }
-        self.request.clear();
-        self.request.put_message(request::RESOURCE_SPANS, |out| {
+        let mut request = Vec::with_capacity(self.scopes.len() + HEAD_BYTES);
+        request.put_message(request::RESOURCE_SPANS, |out| {
             out.put_bytes(group::HEAD, self.resource.as_deref().unwrap_or_default());
             out.append(&mut self.scopes);
         });
-        self.loaded += (self.each)(&self.request).map_err(Cause::Head)?;
-        Ok(())
+        self.requests.send(request).map_err(|_| io::Error::from(io::ErrorKind::BrokenPipe).into())
     }
 }

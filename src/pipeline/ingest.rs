@@ -4,7 +4,6 @@ use std::{cell::RefCell, sync::atomic::Ordering::Relaxed, time::Duration};
 
 use super::Pipeline;
 use crate::{
-    allocator,
     assemble::{Full, Held},
     dialect::{Batch, Batcher},
     forward,
@@ -75,7 +74,6 @@ impl Pipeline {
                 Err(Full::ForNow(needed)) => return Ok(Err(needed)),
                 Ok(()) => {}
             }
-            allocator::note_open_traces(self.assembler.open_bytes());
             self.alarm.ring_by(self.assembler.settled_at(now));
             if decoded.rejected > 0 {
                 self.invalid_spans.fetch_add(decoded.rejected, Relaxed);
