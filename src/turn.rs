@@ -289,7 +289,7 @@ pub struct Tokens {
     pub reasoning: Option<u32>,
 }
 
-/// US dollars, finite and not negative. A step without tokens has it all as `input`.
+/// US dollars, finite and not negative. What cannot be divided is all `input`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cost {
     pub input: f64,

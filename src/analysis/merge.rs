@@ -189,6 +189,7 @@ fn absorb<'a>(keeper: &mut Node<'a>, copy: &mut Node<'a>) {
         ours.tokens.reasoning = theirs.tokens.reasoning.max(ours.tokens.reasoning).min(ours.tokens.output);
     }
     ours.cost = theirs.cost.or(ours.cost);
+    ours.output_share = theirs.output_share.or(ours.output_share);
     ours.queue = theirs.queue.or(ours.queue);
     ours.status_code = theirs.status_code.or(ours.status_code);
     ours.call_id = if ours.call_id == 0 { theirs.call_id } else { ours.call_id };

@@ -48,6 +48,8 @@ pub struct Said<'a> {
     pub error_type: &'a [u8],
     pub tokens: Tokens,
     pub cost: Option<f64>,
+    /// Of the cost.
+    pub output_share: Option<f64>,
     /// Unix nanoseconds.
     pub first_token: Option<u64>,
     pub queue: Option<u64>,
@@ -84,6 +86,7 @@ impl<'a> Node<'a> {
                 Fact::OutputTokens => said.tokens.output = count(),
                 Fact::ReasoningTokens => said.tokens.reasoning = count(),
                 Fact::Cost => said.cost = Some(f64::from_bits(number(bytes))),
+                Fact::OutputShare => said.output_share = Some(f64::from_bits(number(bytes))),
                 Fact::FirstToken => said.first_token = Some(start.saturating_add(number(bytes))),
                 Fact::Queue => said.queue = Some(number(bytes)),
                 Fact::LastAttempt => self.retry_until = start.saturating_add(number(bytes)),

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::node::Said;
 use crate::{
     pattern::Pattern,
     turn::{Cost, Tokens},
@@ -51,15 +52,15 @@ impl Price {
     }
 }
 
-/// A span's own figure is one number. It is divided as the configured price would be, else by token counts.
-pub fn cost(prices: &[Price], model: &str, provider: &str, tokens: Tokens, own: Option<f64>) -> Option<Cost> {
+/// A span's own figure is divided as the span says, else as the configured price would be, else by token counts.
+pub fn cost(prices: &[Price], model: &str, provider: &str, said: &Said<'_>) -> Option<Cost> {
+    let tokens = said.tokens;
     let applies =
         |price: &&Price| price.model.matches(model) && price.provider.as_ref().is_none_or(|it| it.matches(provider));
-    let has_tokens = tokens.input.is_some() || tokens.output.is_some();
-    let priced = prices.iter().filter(|_| has_tokens).find(applies).map(|price| price.of(tokens));
-    let Some(own) = own else { return priced };
+    let priced = prices.iter().filter(|_| said.has_usage()).find(applies).map(|price| price.of(tokens));
+    let Some(own) = said.cost else { return priced };
     let by_count = Cost { input: tokens.input.unwrap_or(0).into(), output: tokens.output.unwrap_or(0).into() };
     let shares = priced.into_iter().chain([by_count]).find(|shares| shares.total() > 0.0);
-    let output = shares.map_or(0.0, |shares| own * (shares.output / shares.total()));
+    let output = own * said.output_share.or(shares.map(|shares| shares.output / shares.total())).unwrap_or(0.0);
     Some(Cost { input: own - output, output })
 }

@@ -70,7 +70,7 @@ fn describe(step: &mut Step, node: &Node<'_>, prices: &[Price], names: &mut Name
         }
     }
     if said.has_usage() || said.cost.is_some() {
-        step.cost = price::cost(prices, &step.model, &step.provider, said.tokens, said.cost);
+        step.cost = price::cost(prices, &step.model, &step.provider, said);
     }
     if node.role == Role::Model && !node.failed() && node.phase.is_none() {
         (step.retry_time, step.split) = (Nanos(split::retry_time(node)), split::of(node));

@@ -29,6 +29,7 @@ pub struct Draft<'a> {
     pub call_id: &'a [u8],
     pub call: ModelCall<'a>,
     pub cost: Option<f64>,
+    pub output_cost: Option<f64>,
     pub retries: Option<f64>,
     pub outcome: Outcome<'a>,
 }
@@ -55,6 +56,7 @@ impl<'a> Draft<'a> {
             call_id,
             call: ModelCall::default(),
             cost: fields.number(Field::Cost),
+            output_cost: fields.number(Field::OutputCost),
             retries: fields.number(Field::RetryCount),
             outcome: Outcome::read(source),
         };
@@ -98,7 +100,13 @@ impl<'a> Draft<'a> {
             facts.text(Fact::Agent, fields.text(Field::AgentName));
         }
         if self.role.is_step() || holds_call {
-            facts.number(Fact::Cost, self.cost.filter(|usd| (0.0..=HIGHEST_COST).contains(usd)).map(f64::to_bits));
+            if let Some(usd) = self.cost.filter(|usd| (0.0..=HIGHEST_COST).contains(usd)) {
+                facts.number(Fact::Cost, Some(usd.to_bits()));
+                let share = self.output_cost.map(|output| output / fields.number(Field::ListCost).unwrap_or(usd));
+                // An output cost that is the whole may be a rounding above it.
+                let share = share.filter(|share| (0.0..1.001).contains(share)).map(|share| share.min(1.0));
+                facts.number(Fact::OutputShare, share.map(f64::to_bits));
+            }
             let retries = self.retries.filter(|count| (1.0..=MOST_RETRIES).contains(count));
             facts.number(Fact::Retries, retries.map(|count| count as u32).or(self.outcome.repeats.then_some(1)));
             facts.number(Fact::Timeout, millis(fields.number(Field::TimeoutMillis)));

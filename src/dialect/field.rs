@@ -32,6 +32,9 @@ pub enum Field {
     ReasoningTokens,
     TotalTokens,
     Cost,
+    OutputCost,
+    /// The cost before discounts and margins, which its parts add up to.
+    ListCost,
 
     FirstTokenSeconds,
     FirstTokenMillis,

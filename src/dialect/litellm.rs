@@ -38,6 +38,10 @@ pub const DIALECT: Dialect = Dialect {
     keys: &[
         ("gen_ai.cost.total_cost", Field::Cost),
         ("litellm.cost.total", Field::Cost),
+        ("gen_ai.cost.output_cost", Field::OutputCost),
+        ("litellm.cost.output", Field::OutputCost),
+        ("gen_ai.cost.original_cost", Field::ListCost),
+        ("litellm.cost.original", Field::ListCost),
         ("litellm.call_id", Field::Mark),
     ],
     refine,

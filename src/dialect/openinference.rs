@@ -40,6 +40,7 @@ pub const DIALECT: Dialect = Dialect {
         ("llm.token_count.completion_details.reasoning", Field::ReasoningTokens),
         ("llm.token_count.total", Field::TotalTokens),
         ("llm.cost.total", Field::Cost),
+        ("llm.cost.completion", Field::OutputCost),
         ("input.value", Field::Input),
         ("output.value", Field::Output),
     ],

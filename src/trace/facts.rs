@@ -48,6 +48,8 @@ pub enum Fact {
     Environment,
     /// Nanoseconds from the span's start to that of its last attempt.
     LastAttempt,
+    /// The bits of an `f64`: the share of the cost that was for output.
+    OutputShare,
 }
 
 /// One span's or resource's facts.

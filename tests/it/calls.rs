@@ -31,6 +31,13 @@ fn of_two_lone_copies_one_remains() {
 }
 
 #[test]
+fn which_lone_copy_remains_does_not_depend_on_chance() {
+    let copies = [(1, "a"), (2, "b"), (3, "c")].map(|(trace, scope)| chat(1, 0, 0, 1000).scope(scope).trace(trace));
+    let first = turn(&copies);
+    assert!((0..20).all(|_| turn(&copies) == first));
+}
+
+#[test]
 fn alike_calls_are_not_copies() {
     let other = |trace| chat(1, 0, 0, 3000).trace(trace);
     let call = chat(2, 1, 0, 3000).with("gen_ai.response.id", "r1");
@@ -154,6 +161,11 @@ fn cost_comes_from_the_span_else_from_the_table_else_is_unknown() {
     let micros = |turn: Turn| turn.steps[0].cost.map(|cost| [cost.input, cost.output].map(|usd| (usd * 1e6).round()));
     assert_eq!(micros(turn_with(PRICES, &[root(), call.clone()])), Some([1600.0, 1000.0]));
     assert_eq!(micros(turn_with(PRICES, &[root(), call.clone().with("cost_usd", 0.026)])), Some([16_000.0, 10_000.0]));
+
+    let parts = call.clone().with("llm.cost.total", 0.004).with("llm.cost.completion", 0.003);
+    assert_eq!(micros(turn_with(PRICES, &[root(), parts])), Some([1000.0, 3000.0]));
+    let discounted = call.clone().with("litellm.cost.total", 0.002).with("litellm.cost.original", 0.004);
+    assert_eq!(micros(turn(&[root(), discounted.with("litellm.cost.output", 0.003)])), Some([500.0, 1500.0]));
 
     let unknown = turn_with(PRICES, &[root(), call.with("gen_ai.request.model", "other")]);
     assert!(unknown.has(Gap::NoPrice));

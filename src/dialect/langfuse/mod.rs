@@ -51,5 +51,7 @@ fn refine<'a>(source: &Source<'a>, draft: &mut Draft<'a>) {
         draft.stock_name(source);
     }
     draft.call.usage = usage::counts(source.own("langfuse.observation.usage_details")).unwrap_or(draft.call.usage);
-    draft.cost = usage::cost(source.own("langfuse.observation.cost_details")).or(draft.cost);
+    if let Some((usd, output)) = usage::cost(source.own("langfuse.observation.cost_details")) {
+        (draft.cost, draft.output_cost) = (Some(usd), output);
+    }
 }

@@ -28,7 +28,7 @@ pub fn counts(json: &[u8]) -> Option<Usage> {
                     add(&mut cached, count);
                 }
             }
-            _ if key.starts_with("output") || key == "completion_tokens" => {
+            _ if is_output(key) => {
                 add(&mut output, count);
                 if key.contains("reasoning") {
                     add(&mut reasoning, count);
@@ -42,10 +42,20 @@ pub fn counts(json: &[u8]) -> Option<Usage> {
     Some(Usage { input, cached, cache_write, output, reasoning, total, ..Usage::default() })
 }
 
-pub fn cost(json: &[u8]) -> Option<f64> {
-    let (mut total, mut parts) = (None, None);
-    each_figure(json, |key, usd| add(if key == "total" { &mut total } else { &mut parts }, usd))?;
-    total.or(parts)
+/// The whole cost, and the output's part of it if that is given.
+pub fn cost(json: &[u8]) -> Option<(f64, Option<f64>)> {
+    let (mut total, mut parts, mut output) = (None, None, None);
+    each_figure(json, |key, usd| {
+        add(if key == "total" { &mut total } else { &mut parts }, usd);
+        if is_output(key) {
+            add(&mut output, usd);
+        }
+    })?;
+    Some((total.or(parts)?, output))
+}
+
+fn is_output(key: &str) -> bool {
+    key.starts_with("output") || key == "completion_tokens"
 }
 
 fn add(sum: &mut Option<f64>, figure: f64) {
