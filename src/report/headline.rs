@@ -5,6 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use super::{
     table::Tint,
     units::{counted, ms, percent, quoted},
+    whole::Whole,
 };
 use crate::turn::{Nanos, Phase, Segment, Step, StepStatus, StepType, Turn};
 
@@ -20,7 +21,7 @@ pub fn cause(part: &Segment) -> Tint {
     if part.step_type == StepType::Unaccounted && !explained { Tint::Unaccounted } else { Tint::of(part.phase) }
 }
 
-pub fn headline(turn: &Turn) -> Headline {
+pub fn headline(turn: &Whole) -> Headline {
     let plain = |cost: &str, lever: &str| Headline { tint: Tint::Logic, cost: cost.into(), lever: lever.into() };
     if !turn.is_complete() {
         let lever = "check that its root span ends and is exported, and that all its spans reach one exporter";
@@ -42,6 +43,9 @@ pub fn headline(turn: &Turn) -> Headline {
         Tint::Retry => ("Failed calls and retries", "fix the failure, or shorten the time-out and back-off".into()),
         Tint::Human => ("Waiting for a person", "ask earlier, or approve safe actions in advance".into()),
         Tint::Logic => ("The agent's own code", "profile it, or move it off the request".into()),
+        Tint::Unaccounted if turn.has_late_step_in(longest(&parts)) => {
+            ("Work whose spans arrived late", "raise traces.settle, so that turns wait for them".into())
+        }
         Tint::Unaccounted => ("Work that no span covers", gap_lever(turn, longest(&parts))),
     };
     let mut cost = format!("{subject} took {} of {} ({})", ms(time), ms(turn.duration), percent(time, turn.duration));

@@ -8,6 +8,7 @@ use super::{
     headline::{cause, place},
     table::Tint,
     units::{count, counted, ms, percent, quoted},
+    whole::Whole,
 };
 use crate::turn::{Gap, Nanos, Step, Turn};
 
@@ -15,6 +16,9 @@ pub struct Lack {
     pub finding: String,
     pub remedy: &'static str,
 }
+
+const CAME_LATE: &str =
+    "A step ran there, but its span arrived after the turn had closed. Raise traces.settle, or export spans sooner.";
 
 fn describe(gap: Gap) -> (&'static str, &'static str) {
     match gap {
@@ -41,7 +45,7 @@ fn describe(gap: Gap) -> (&'static str, &'static str) {
     }
 }
 
-pub fn of_turn(turn: &Turn) -> Vec<Lack> {
+pub fn of_turn(turn: &Whole) -> Vec<Lack> {
     let calls = |test: fn(&Step) -> bool| {
         let found: Vec<&Step> = turn.steps.iter().filter(|step| test(step)).collect();
         let mut models: Vec<&str> = found.iter().map(|step| &*step.model).filter(|model| !model.is_empty()).collect();
@@ -57,7 +61,7 @@ pub fn of_turn(turn: &Turn) -> Vec<Lack> {
     let lack = |&gap: &Gap| {
         let (title, remedy) = describe(gap);
         let finding = match gap {
-            Gap::Unaccounted => largest_gap(turn)?,
+            Gap::Unaccounted => return largest_gap(turn, remedy),
             _ if !turn.has(gap) => return None,
             Gap::ToolsWithoutSpans => format!("{title}."),
             Gap::NoFirstToken => format!("{title}: {}.", calls(|step| step.is_answered_call() && step.split.is_none())),
@@ -71,13 +75,15 @@ pub fn of_turn(turn: &Turn) -> Vec<Lack> {
 }
 
 /// Worth a mention where it is a twentieth of the turn, or where all the gaps together are large.
-fn largest_gap(turn: &Turn) -> Option<String> {
+fn largest_gap(turn: &Whole, remedy: &'static str) -> Option<Lack> {
     let gaps = || turn.path.iter().filter(|part| cause(part) == Tint::Unaccounted);
     let gap = gaps().min_by_key(|part| Reverse(part.duration))?;
     let all: Nanos = gaps().map(|part| part.duration).sum();
     (gap.duration.0 >= turn.duration.0 / 20 || turn.has(Gap::Unaccounted) && all.0 >= turn.duration.0 / 20).then(|| {
         let (length, share) = (ms(gap.duration), percent(gap.duration, turn.duration));
-        format!("The largest unaccounted gap is {length} ({share}), at {} {}.", ms(gap.start), place(turn, gap))
+        let finding =
+            format!("The largest unaccounted gap is {length} ({share}), at {} {}.", ms(gap.start), place(turn, gap));
+        Lack { finding, remedy: if turn.has_late_step_in(gap) { CAME_LATE } else { remedy } }
     })
 }
 

@@ -6,7 +6,7 @@ use ahash::{AHashMap, AHashSet};
 
 use crate::{
     id::{SpanId, TraceId},
-    turn::{Nanos, Standing, Step, Turn},
+    turn::{Nanos, Segment, Standing, Step, Turn},
 };
 
 /// What a report is about, in order of time.
@@ -80,6 +80,12 @@ impl<'a> Whole<'a> {
 
     pub fn is_late(&self, step: usize) -> bool {
         step >= self.on_time
+    }
+
+    /// Whether a step that arrived late covers at least half of a stretch of the path.
+    pub fn has_late_step_in(&self, part: &Segment) -> bool {
+        let shared = |step: &Step| step.end().min(part.start + part.duration) - step.start.max(part.start);
+        self.steps[self.on_time..].iter().any(|step| shared(step).0 > part.duration.0 / 2)
     }
 
     /// Whether the step's critical-path time, slack and saving are known.

@@ -108,6 +108,16 @@ fn late_steps_join_their_turn_and_others_stand_alone() {
 }
 
 #[test]
+fn a_gap_that_a_late_step_explains_asks_for_no_new_span() {
+    let turn = Script::new(0).gap(900).call("plan", 50, 50).0;
+    let late = Turn { standing: Standing::Late, path: Vec::new(), ..Script::new(0).tool("search", 880).0 };
+    let turns = [turn, late];
+    assert_says(&turns, "Work whose spans arrived late took 900 ms");
+    assert_says(&turns, "its span arrived after the turn had closed");
+    assert!(!words(&turns).to_lowercase().contains("add a span"));
+}
+
+#[test]
 fn a_step_that_stood_alone_until_its_turn_came_is_shown_once() {
     let early = Turn { standing: Standing::Standalone, ..Script::new(0).call("plan", 1000, 3000).0 };
     assert_eq!(json(std::slice::from_ref(&early))["standalone_steps"][0]["name"], "plan");
