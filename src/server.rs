@@ -20,6 +20,8 @@ pub enum StartError {
     Access(#[from] AccessError),
     #[error(transparent)]
     Bind(#[from] BindError),
+    #[error("{0} and {1} both name port {2}: give each its own")]
+    SamePort(&'static str, &'static str, u16),
     #[error(transparent)]
     Forward(#[from] forward::SettingsError),
     #[error("cannot start a thread: {0}")]
@@ -52,10 +54,23 @@ fn addresses(config: &Config) -> [(&str, &'static str); 3] {
     ]
 }
 
+fn clash(a: &SocketAddr, b: &SocketAddr) -> bool {
+    let share_an_ip =
+        a.ip() == b.ip() || (a.is_ipv4() == b.is_ipv4() && (a.ip().is_unspecified() || b.ip().is_unspecified()));
+    a.port() == b.port() && a.port() != 0 && share_an_ip
+}
+
 impl Prepared {
     pub fn new(config: Config) -> Result<Self, StartError> {
+        let mut taken: Vec<(SocketAddr, &str)> = Vec::new();
         for (address, flag) in addresses(&config) {
-            net::resolve(address, flag)?;
+            let sockets = net::resolve(address, flag)?;
+            if let Some((other, its_flag)) =
+                taken.iter().find(|(other, _)| sockets.iter().any(|ours| clash(ours, other)))
+            {
+                return Err(StartError::SamePort(its_flag, flag, other.port()));
+            }
+            taken.extend(sockets.into_iter().map(|socket| (socket, flag)));
         }
         config.forward.check()?;
         let (otlp_guard, web_guard) = (config.otlp.access.load("otlp.access")?, config.web.access.load("web.access")?);

@@ -63,6 +63,13 @@ fn an_error_gives_the_key_its_source_and_what_is_allowed() {
 }
 
 #[test]
+fn two_listeners_cannot_have_one_port() {
+    let clash = check("[web]\nlisten_address = ':4318'", &[]);
+    assert_mentions(clash, &["--otlp.http-address and --web.listen-address", "4318"]);
+    assert_eq!(check("[web]\nlisten_address = '127.0.0.2:4318'", &[]), None);
+}
+
+#[test]
 fn the_environment_overrides_the_file() {
     assert_eq!(check("[traces]\nsettle = '0s'", &[("AGENT_LATENCY_TRACES__SETTLE", "200ms")]), None);
 }
