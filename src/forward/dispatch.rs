@@ -21,6 +21,8 @@ use super::{
 pub const REQUEST_BYTES: usize = 1 << 20;
 /// How long a small request waits for others. Roots are released one by one.
 const LINGER: Duration = Duration::from_millis(50);
+/// Lets a burst of roots gather, which would otherwise each wake this task.
+const NAP: Duration = Duration::from_millis(2);
 /// Enough for 80 MiB/s to a backend that is 100 ms away.
 const IN_FLIGHT: usize = 8;
 /// Jitter adds up to as much again. Senders are held back meanwhile, so the longest wait is short.
@@ -101,6 +103,9 @@ impl Dispatcher {
                 *left_over = Some(parcel);
             } else {
                 parcels.push(parcel);
+                if bytes < REQUEST_BYTES && queue.is_empty() {
+                    time::sleep(NAP).await;
+                }
             }
         }
         Some(parcels)

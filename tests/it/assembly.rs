@@ -149,6 +149,18 @@ fn a_lone_copy_is_matched_while_its_turn_is_still_open() {
 }
 
 #[test]
+fn lone_copies_find_turns_that_came_before_the_first_of_them_and_after() {
+    let mut rig = Rig::new("");
+    let copy = |start: u64, trace| chat(9, 0, start + 2, start + 999).scope("client").trace(trace);
+    rig.send(&[root(), chat(2, 1, 0, 1000)]);
+    assert_eq!(rig.wait(11).len(), 1);
+    rig.send(&[copy(0, 2)]);
+    assert!(rig.wait(11).is_empty());
+    rig.send(&[root().trace(3), chat(2, 1, 2000, 3000).trace(3), copy(2000, 4)]);
+    assert_eq!(only(rig.wait(11)).steps[0].copies, 1);
+}
+
+#[test]
 fn a_turn_that_spans_the_start_is_incomplete() {
     let mut rig = Rig::new("");
     let start = EPOCH + 2_000_000_000;
