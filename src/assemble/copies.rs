@@ -58,11 +58,12 @@ impl Assembler {
 
     /// Fills the log with what arrived before it started, oldest first. A call logged twice does no harm.
     fn log_recent_calls(&self, now: Nanos) {
+        // Traces that the last run closed have the time zero, and stay out: one may have given its call away already.
         let oldest = now - self.settle - self.settle - self.settle;
         let mut recent = Vec::new();
         for shard in &self.shards {
             let shard = shard.lock();
-            let traces = shard.traces.iter().filter(|(_, entry)| entry.stage != Stage::Closed || entry.since >= oldest);
+            let traces = shard.traces.iter().filter(|(_, entry)| entry.stage != Stage::Closed || entry.since > oldest);
             recent.extend(traces.map(|(&id, entry)| (entry.stage != Stage::Closed, entry.since, id)));
         }
         recent.sort_unstable();

@@ -37,9 +37,12 @@ impl Kept {
     /// Undoes its one closing.
     pub(super) fn uncount(&mut self) {
         self.open_spans = 0;
-        for record in self.trace.records.iter_mut().filter(|record| !record.flags.contains(Flags::BORROWED)) {
-            record.flags -= Flags::SEEN | Flags::COUNTED | Flags::IN_TURN | Flags::WAS_ROOT;
-            self.open_spans += 1;
+        for record in &mut self.trace.records {
+            record.flags -= Flags::COUNTED | Flags::IN_TURN | Flags::WAS_ROOT;
+            if !record.flags.contains(Flags::BORROWED) {
+                record.flags -= Flags::SEEN;
+                self.open_spans += 1;
+            }
         }
         self.is_stored = true;
     }

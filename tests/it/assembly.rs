@@ -161,6 +161,24 @@ fn lone_copies_find_turns_that_came_before_the_first_of_them_and_after() {
 }
 
 #[test]
+fn of_two_lone_copies_one_remains_across_a_restart() {
+    let mut rig = Rig::new("");
+    rig.send(&[chat(1, 0, 0, 1000)]);
+    assert!(rig.wait(5).is_empty());
+    rig.send(&[chat(1, 0, 2, 999).scope("client").trace(2)]);
+    assert!(rig.wait(6).is_empty());
+    assert_eq!(only(rig.restarted().wait(11)).steps.len(), 1);
+}
+
+#[test]
+fn an_unscraped_turn_that_has_a_lone_copy_is_counted_again_after_a_restart() {
+    let mut rig = Rig::new("");
+    rig.send(&[root(), chat(2, 1, 0, 1000), chat(9, 0, 2, 999).scope("client").trace(2)]);
+    let counted = only(rig.wait(11));
+    assert_eq!(only(rig.restarted().wait(11)), counted);
+}
+
+#[test]
 fn a_turn_that_spans_the_start_is_incomplete() {
     let mut rig = Rig::new("");
     let start = EPOCH + 2_000_000_000;

@@ -1,7 +1,7 @@
 //! The assembler and the analysis, on a clock that the test winds.
 
 use agent_latency_exporter::{
-    assemble::{Assembler, Closed, Closer, Full, Reason},
+    assemble::{Assembler, Closed, Closer, Full, Kept, Reason},
     config::Config,
     dialect::{Batch, Batcher},
     otlp,
@@ -47,6 +47,17 @@ impl Rig {
     pub fn wait(&mut self, seconds: u64) -> Vec<Turn> {
         self.now += Nanos::from_millis(seconds * 1000);
         self.close(|closer| closer.close_due(self.now))
+    }
+
+    /// The next run, with what this one saved. No scraper has seen any turn.
+    pub fn restarted(self) -> Self {
+        let assembler = Assembler::unbounded(&self.config.traces);
+        let resume = |id, kept: &Kept| {
+            assembler.resume(id, kept.clone(), Nanos::ZERO);
+            Ok::<_, ()>(())
+        };
+        self.assembler.save(Some(Nanos::ZERO), resume).unwrap();
+        Self { assembler, now: Nanos::ZERO, ..self }
     }
 
     pub fn evict(&self, wanted: usize) -> Vec<Turn> {
