@@ -2,6 +2,7 @@
 
 use std::{net::SocketAddr, sync::Arc, time::SystemTime};
 
+use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -36,6 +37,7 @@ pub struct Prepared {
 }
 
 pub struct Server {
+    ingest: Handle,
     pipeline: Arc<Pipeline>,
     receiver: Receiver<Pipeline>,
     pages: axum::Router,
@@ -78,18 +80,23 @@ impl Prepared {
     }
 
     /// Binds the ports before it touches the storage folder, which an exporter that holds them may be using.
-    pub fn start(self) -> Result<Server, StartError> {
+    ///
+    /// Spans come and go on `ingest`. The web address is served on the caller's runtime, so no load holds up a probe.
+    pub fn start(self, ingest: Handle) -> Result<Server, StartError> {
         let Self { config, otlp_guard, web_guard } = self;
         let listening_since = SystemTime::now();
-        let [grpc, http, web] = addresses(&config).map(|(address, flag)| net::bind(address, flag));
-        let listeners = [grpc?, http?, web?];
+        let [grpc, http, web] = addresses(&config);
+        let on_ingest = ingest.enter();
+        let (grpc, http) = (net::bind(grpc.0, grpc.1)?, net::bind(http.0, http.1)?);
         let shares = config.memory.shares();
-        let pipeline =
-            Pipeline::start(&config, Forwarder::start(&config.forward, shares.forwarding)?, listening_since)?;
+        let forwarder = Forwarder::start(&config.forward, shares.forwarding)?;
+        drop(on_ingest);
+        let listeners = [grpc, http, net::bind(web.0, web.1)?];
+        let pipeline = Pipeline::start(&config, forwarder, listening_since)?;
         let receiver = Receiver::new(&config.otlp, Arc::clone(&pipeline), shares.requests);
         let scrapes = metrics::router(Arc::clone(&pipeline.metrics), Arc::new(pipeline.health(&receiver)));
         let pages = web::router(&config.web, pipeline.history.clone()).merge(scrapes);
-        Ok(Server { pipeline, receiver, pages, listeners, otlp_guard, web_guard })
+        Ok(Server { ingest, pipeline, receiver, pages, listeners, otlp_guard, web_guard })
     }
 }
 
@@ -105,13 +112,14 @@ impl Server {
     /// Serves until `shutdown`, then finishes the requests under way and saves the open traces.
     pub async fn run(self, shutdown: CancellationToken) {
         let web_url = self.web_url();
-        let Self { pipeline, receiver, pages, listeners: [grpc, http, web], otlp_guard, web_guard } = self;
+        let Self { ingest, pipeline, receiver, pages, listeners: [grpc, http, web], otlp_guard, web_guard } = self;
         tracing::info!(otlp_grpc = %grpc.local_addr(), otlp_http = %http.local_addr(), web = %web_url, "listening");
-        tokio::join!(
-            net::serve(grpc, receiver.clone(), otlp_guard.clone(), shutdown.clone()),
-            net::serve(http, receiver, otlp_guard, shutdown.clone()),
-            net::serve(web, pages, web_guard, shutdown),
-        );
+        let receiving = [grpc, http]
+            .map(|port| ingest.spawn(net::serve(port, receiver.clone(), otlp_guard.clone(), shutdown.clone())));
+        net::serve(web, pages, web_guard, shutdown).await;
+        for port in receiving {
+            port.await.expect("accepting connections does not panic");
+        }
         pipeline.stop().await;
     }
 }

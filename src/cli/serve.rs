@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use tokio::runtime::Builder;
 use tokio_util::sync::CancellationToken;
 
 use super::Failure;
@@ -26,10 +27,11 @@ pub fn run(flags: &Flags, demo: Option<demo::Options>) -> Result<(), Failure> {
     let prepared = Prepared::new(config)?;
     // One core is left to the thread that closes traces. A spare worker would only be woken to find nothing to do.
     let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1).max(1);
-    tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?.block_on(async {
+    let ingest = Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    Builder::new_current_thread().enable_all().build()?.block_on(async {
         let shutdown = CancellationToken::new();
         let signalled = signal()?;
-        let server = prepared.start()?;
+        let server = prepared.start(ingest.handle().clone())?;
         let stop = shutdown.clone();
         tokio::spawn(async move {
             signalled.await;
