@@ -44,7 +44,7 @@ pub fn read(
 ) -> Result<Loaded, FileError> {
     let is_stdin = path == Path::new("-");
     let mut loaded = Loaded::default();
-    let (sender, requests) = sync_channel::<Vec<u8>>(REQUESTS_AHEAD);
+    let (sender, requests) = sync_channel(REQUESTS_AHEAD);
     let (decoded, (outcome, unread, foreign_key)) = thread::scope(|scope| {
         let reading = scope.spawn(|| {
             let mut outbox = Outbox::new(keys, sender);
@@ -56,7 +56,10 @@ pub fn read(
             };
             (outcome.and(outbox.end_resource()), outbox.unread, outbox.foreign_key)
         });
-        let decoded = requests.into_iter().try_for_each(|request| each(&request).map(|more| loaded += more));
+        let decoded = requests.into_iter().try_for_each(|(unread, request)| {
+            loaded += unread;
+            each(&request).map(|more| loaded += more)
+        });
         (decoded, reading.join().unwrap_or_else(|panic| resume_unwind(panic)))
     });
     loaded += unread;

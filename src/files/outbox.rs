@@ -21,17 +21,18 @@ pub struct Outbox<'a> {
     pub scope: Option<Vec<u8>>,
     /// The `spans` fields of the current `ScopeSpans`.
     pub spans: Vec<u8>,
-    /// The spans that were too malformed to hand on.
+    /// The spans that were too malformed to hand on, since the last request.
     pub unread: Loaded,
     /// The first outermost JSON key that meant nothing, which hints at what a file without spans is.
     pub foreign_key: Option<String>,
     /// The finished `scope_spans` fields of the current `ResourceSpans`.
     scopes: Vec<u8>,
-    requests: SyncSender<Vec<u8>>,
+    /// Each with what was unread before it.
+    requests: SyncSender<(Loaded, Vec<u8>)>,
 }
 
 impl<'a> Outbox<'a> {
-    pub fn new(keys: &'a Keys, requests: SyncSender<Vec<u8>>) -> Self {
+    pub fn new(keys: &'a Keys, requests: SyncSender<(Loaded, Vec<u8>)>) -> Self {
         let (spans, scopes, unread) = Default::default();
         Self { keys, resource: None, scope: None, spans, unread, foreign_key: None, scopes, requests }
     }
@@ -85,6 +86,7 @@ impl<'a> Outbox<'a> {
             out.put_bytes(group::HEAD, self.resource.as_deref().unwrap_or_default());
             out.append(&mut self.scopes);
         });
-        self.requests.send(request).map_err(|_| io::Error::from(io::ErrorKind::BrokenPipe).into())
+        let unread = std::mem::take(&mut self.unread);
+        self.requests.send((unread, request)).map_err(|_| io::Error::from(io::ErrorKind::BrokenPipe).into())
     }
 }

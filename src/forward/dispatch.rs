@@ -96,6 +96,7 @@ impl Dispatcher {
         let (mut bytes, deadline) = (first.request.len(), Instant::now() + LINGER);
         let mut parcels = vec![first];
         while bytes < REQUEST_BYTES
+            && Instant::now() < deadline
             && let Ok(Some(parcel)) = time::timeout_at(deadline, self.next(queue)).await
         {
             bytes += parcel.request.len();

@@ -43,7 +43,7 @@ pub fn headline(turn: &Whole) -> Headline {
         Tint::Retry => ("Failed calls and retries", "fix the failure, or shorten the time-out and back-off".into()),
         Tint::Human => ("Waiting for a person", "ask earlier, or approve safe actions in advance".into()),
         Tint::Logic => ("The agent's own code", "profile it, or move it off the request".into()),
-        Tint::Unaccounted if turn.has_late_step_in(longest(&parts)) => {
+        Tint::Unaccounted if turn.came_late(longest(&parts)) => {
             ("Work whose spans arrived late", "raise traces.settle, so that turns wait for them".into())
         }
         Tint::Unaccounted => ("Work that no span covers", gap_lever(turn, longest(&parts))),

@@ -10,7 +10,7 @@ use super::{
     units::{count, counted, ms, percent, quoted},
     whole::Whole,
 };
-use crate::turn::{Gap, Nanos, Step, Turn};
+use crate::turn::{Gap, Nanos, Step, StepType, Turn};
 
 pub struct Lack {
     pub finding: String,
@@ -18,7 +18,7 @@ pub struct Lack {
 }
 
 const CAME_LATE: &str =
-    "A step ran there, but its span arrived after the turn had closed. Raise traces.settle, or export spans sooner.";
+    "Spans for that time arrived after the turn had closed. Raise traces.settle, or export spans sooner.";
 
 fn describe(gap: Gap) -> (&'static str, &'static str) {
     match gap {
@@ -63,6 +63,12 @@ pub fn of_turn(turn: &Whole) -> Vec<Lack> {
         let finding = match gap {
             Gap::Unaccounted => return largest_gap(turn, remedy),
             _ if !turn.has(gap) => return None,
+            Gap::ToolsWithoutSpans if turn.late_steps().iter().any(|step| step.step_type == StepType::ToolCall) => {
+                return Some(Lack {
+                    finding: "The model asked for tools, and no tool span came in time.".into(),
+                    remedy: CAME_LATE,
+                });
+            }
             Gap::ToolsWithoutSpans => format!("{title}."),
             Gap::NoFirstToken => format!("{title}: {}.", calls(|step| step.is_answered_call() && step.split.is_none())),
             Gap::TracedTwice => format!("{title}: {}.", calls(|step| step.copies > 0)),
@@ -83,7 +89,7 @@ fn largest_gap(turn: &Whole, remedy: &'static str) -> Option<Lack> {
         let (length, share) = (ms(gap.duration), percent(gap.duration, turn.duration));
         let finding =
             format!("The largest unaccounted gap is {length} ({share}), at {} {}.", ms(gap.start), place(turn, gap));
-        Lack { finding, remedy: if turn.has_late_step_in(gap) { CAME_LATE } else { remedy } }
+        Lack { finding, remedy: if turn.came_late(gap) { CAME_LATE } else { remedy } }
     })
 }
 

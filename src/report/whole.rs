@@ -82,10 +82,20 @@ impl<'a> Whole<'a> {
         step >= self.on_time
     }
 
-    /// Whether a step that arrived late covers at least half of a stretch of the path.
-    pub fn has_late_step_in(&self, part: &Segment) -> bool {
-        let shared = |step: &Step| step.end().min(part.start + part.duration) - step.start.max(part.start);
-        self.steps[self.on_time..].iter().any(|step| shared(step).0 > part.duration.0 / 2)
+    pub fn late_steps(&self) -> &[Step] {
+        &self.steps[self.on_time..]
+    }
+
+    /// Whether the steps that arrived late cover most of a stretch of the path.
+    pub fn came_late(&self, part: &Segment) -> bool {
+        let mut late: Vec<_> = self.late_steps().iter().map(|step| (step.start, step.end())).collect();
+        late.sort_unstable();
+        let (mut covered, mut until) = (Nanos::ZERO, part.start);
+        for (start, end) in late {
+            covered += end.min(part.start + part.duration) - start.max(until);
+            until = until.max(end);
+        }
+        covered.0 > part.duration.0 / 2
     }
 
     /// Whether the step's critical-path time, slack and saving are known.

@@ -109,12 +109,13 @@ fn late_steps_join_their_turn_and_others_stand_alone() {
 
 #[test]
 fn a_gap_that_a_late_step_explains_asks_for_no_new_span() {
-    let turn = Script::new(0).gap(900).call("plan", 50, 50).0;
-    let late = Turn { standing: Standing::Late, path: Vec::new(), ..Script::new(0).tool("search", 880).0 };
+    let turn = Turn { tools_without_spans: true, ..Script::new(0).gap(900).call("plan", 50, 50).0 };
+    let tools = Script::new(0).tool("a", 290).tool("b", 290).tool("c", 290).0;
+    let late = Turn { standing: Standing::Late, path: Vec::new(), ..tools };
     let turns = [turn, late];
     assert_says(&turns, "Work whose spans arrived late took 900 ms");
-    assert_says(&turns, "its span arrived after the turn had closed");
-    assert!(!words(&turns).to_lowercase().contains("add a span"));
+    assert_says(&turns, "arrived after the turn had closed");
+    assert!(["dd a span", "Wrap each tool"].iter().all(|advice| !words(&turns).contains(advice)));
 }
 
 #[test]
