@@ -52,6 +52,8 @@ enum Connection {
 
 /// One connection with one request at a time, as an SDK has.
 pub struct Client {
+    ports: Ports,
+    wire: Wire,
     connection: Connection,
     head: Request<()>,
     /// How often the server said to try again.
@@ -74,11 +76,19 @@ impl Client {
             let head = Request::post("/v1/traces").header("host", "localhost").header("content-type", media_type);
             (Connection::Http1(dial_http1(ports.http).await), head)
         };
-        Self { connection, head: head.body(()).unwrap(), refusals: 0 }
+        Self { ports, wire, connection, head: head.body(()).unwrap(), refusals: 0 }
     }
 
     /// Sends until the server accepts. Any refusal but one for overload is a failure of the run.
     pub async fn export(&mut self, body: &Bytes) {
+        // Servers close connections that have been idle for long.
+        let is_closed = match &self.connection {
+            Connection::Http1(sender) => sender.is_closed(),
+            Connection::Http2(sender) => sender.is_closed(),
+        };
+        if is_closed {
+            self.connection = Self::connect(self.ports, self.wire).await.connection;
+        }
         loop {
             let request = self.head.clone().map(|()| Full::new(body.clone()));
             let response = match &mut self.connection {
