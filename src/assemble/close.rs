@@ -53,8 +53,12 @@ impl Assembler {
             turns
         };
         thread::scope(|scope| {
-            let workers: Vec<_> = (0..threads).map(|first| scope.spawn(move || work(first))).collect();
-            workers.into_iter().flat_map(|worker| worker.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+            let workers: Vec<_> = (1..threads).map(|first| scope.spawn(move || work(first))).collect();
+            let mut turns = work(0);
+            for worker in workers {
+                turns.append(&mut worker.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            }
+            turns
         })
     }
 }

@@ -26,10 +26,8 @@ impl<'a> Offline<'a> {
         Ok(decoded)
     }
 
-    /// The turns, earliest first.
+    /// The turns, in no order.
     pub fn finish(self) -> Vec<Turn> {
-        let mut turns = self.assembler.finish(|| self.config.analyser());
-        turns.sort_by_cached_key(|turn| (turn.start_unix_nanos, turn.trace_id, turn.root));
-        turns
+        self.assembler.finish(|| self.config.analyser())
     }
 }

@@ -1,6 +1,6 @@
 //! Puts late steps back with their turn, and sets apart the steps that have none.
 
-use std::{borrow::Cow, ops::Deref};
+use std::ops::Deref;
 
 use ahash::{AHashMap, AHashSet};
 
@@ -18,8 +18,9 @@ pub struct Report<'a> {
 
 /// A turn followed by the steps that arrived after it was analysed.
 pub struct Whole<'a> {
-    turn: Cow<'a, Turn>,
-    on_time: usize,
+    on_time: &'a Turn,
+    /// A copy with the late steps, if there are any.
+    longer: Option<Box<Turn>>,
 }
 
 impl<'a> Report<'a> {
@@ -60,11 +61,11 @@ impl<'a> Report<'a> {
 
 impl<'a> Whole<'a> {
     fn new(turn: &'a Turn) -> Self {
-        Self { turn: Cow::Borrowed(turn), on_time: turn.steps.len() }
+        Self { on_time: turn, longer: None }
     }
 
     fn append(&mut self, late: &Turn) {
-        let turn = self.turn.to_mut();
+        let turn = self.longer.get_or_insert_with(|| self.on_time.clone().into());
         let first = turn.steps.len() as u32;
         turn.steps.extend(late.steps.iter().map(|step| Step {
             start: Nanos(late.start_unix_nanos) + step.start - Nanos(turn.start_unix_nanos),
@@ -79,11 +80,11 @@ impl<'a> Whole<'a> {
     }
 
     pub fn is_late(&self, step: usize) -> bool {
-        step >= self.on_time
+        step >= self.on_time.steps.len()
     }
 
     pub fn late_steps(&self) -> &[Step] {
-        &self.steps[self.on_time..]
+        &self.steps[self.on_time.steps.len()..]
     }
 
     /// Whether the steps that arrived late cover most of a stretch of the path.
@@ -108,6 +109,6 @@ impl Deref for Whole<'_> {
     type Target = Turn;
 
     fn deref(&self) -> &Turn {
-        &self.turn
+        self.longer.as_deref().unwrap_or(self.on_time)
     }
 }
