@@ -2,7 +2,10 @@
 //!
 //! `increase()` sees only the differences between samples, so scrapers must get a new series at zero before they get
 //! its first event. Until [`super::scrapers`] finds that they all have, every turn that touches the series is held
-//! back from them. The whole turn waits, in all its families, so ratios between families stay true. Other turns pass.
+//! back from them. The whole turn waits, in all its families, so ratios between families stay true. Other turns pass,
+//! unless most of the agent's turns so far are held: those that need no new series are then the simplest, and no fair
+//! sample of it.
+//!
 //! Held turns are kept apart and added later, never subtracted: a rounding error downwards would look like a restart.
 
 use std::{
@@ -46,6 +49,7 @@ struct Group {
 /// Tables list series in order of birth, so the lengths here tell which series are covered.
 #[derive(Clone, Debug, Default)]
 pub struct Values {
+    turns: u64,
     pub counters: Vec<f64>,
     pub histograms: Vec<Histogram>,
 }
@@ -59,6 +63,7 @@ impl Totals {
             Some(group) => (&mut group.values, Arc::downgrade(&group.token)),
             None => (&mut self.released, Weak::new()),
         };
+        values.turns += 1;
         let (counters, histograms) = (&mut values.counters[..], &mut values.histograms[..]);
         for &(at, amount) in &batch.counters {
             counters[at as usize] += amount;
@@ -70,16 +75,18 @@ impl Totals {
         (grown, receipt)
     }
 
-    /// The oldest group that covers the series of a batch, unless the released values do, and whether it had to grow.
+    /// The group that a batch waits in, if it must wait, and whether that had to grow.
     fn choose(&mut self, batch: &Batch, all: [usize; 2], now: Moment) -> (Option<usize>, bool) {
         let needed = [
             batch.counters.iter().fold(0, |most, entry| most.max(entry.0 + 1)) as usize,
             batch.histograms.iter().fold(0, |most, entry| most.max(entry.at + 1)) as usize,
         ];
-        if self.released.covers(needed) {
+        let keeps_order = self.held.iter().map(|group| group.values.turns).sum::<u64>() > self.released.turns;
+        if !keeps_order && self.released.covers(needed) {
             return (None, false);
         }
-        if let Some(group) = self.held.iter().position(|group| group.values.covers(needed)) {
+        let first = if keeps_order { self.held.len() - 1 } else { 0 };
+        if let Some(group) = (first..self.held.len()).find(|&group| self.held[group].values.covers(needed)) {
             return (Some(group), false);
         }
         if self.held.len() < HELD_GROUPS {
@@ -140,6 +147,7 @@ impl Values {
     }
 
     fn absorb(&mut self, other: &Self) {
+        self.turns += other.turns;
         self.cover([other.counters.len(), other.histograms.len()]);
         self.counters.iter_mut().zip(&other.counters).for_each(|(value, more)| *value += more);
         self.histograms.iter_mut().zip(&other.histograms).for_each(|(value, more)| value.absorb(more));

@@ -84,6 +84,26 @@ fn a_held_turn_waits_in_every_family_while_other_turns_pass() {
 }
 
 #[test]
+fn the_first_turns_that_a_scraper_sees_of_an_agent_are_a_fair_sample() {
+    let mut exporter = Exporter::new();
+    let mut most = 0.0;
+    for round in 0..12 {
+        for _ in 0..20 {
+            exporter.record(&serial([tool("search", 10)]));
+            exporter.record(&serial([tool("search", 10), tool("fetch", 10), tool("rank", 10)]));
+        }
+        // A late new series keeps the larger turns waiting after the first has been released.
+        exporter.record(&serial([tool(&format!("rare-{}", round.min(2)), 10), tool("search", 10)]));
+        exporter.wait(15);
+        let seen = exporter.scrape(1);
+        let [turns, tools] = ["agent_turns_total", "agent_steps_total"].map(|name| seen.sum(name).unwrap());
+        assert!(turns <= 1.0 || tools / turns == 2.0, "{tools} tools in {turns} turns");
+        most = turns;
+    }
+    assert_eq!(most, 12.0 * 41.0);
+}
+
+#[test]
 fn a_steady_flow_of_new_series_does_not_hold_the_older_ones_for_ever() {
     let mut exporter = running(&[1]);
     for round in 0..20 {
