@@ -360,6 +360,11 @@ impl Turn {
 }
 
 impl Step {
+    /// What makes steps count as one in savings and rankings. A tool and a model call may have the same name.
+    pub fn identity(&self) -> (StepType, &str) {
+        (self.step_type, &self.name)
+    }
+
     pub fn end(&self) -> Nanos {
         self.start + self.duration + self.human_wait
     }

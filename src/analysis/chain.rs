@@ -74,8 +74,11 @@ pub struct Chain {
 }
 
 impl Chain {
-    /// `hops` starts empty.
     pub fn find(&mut self, level: &Level<'_, '_>) {
+        self.hops.clear();
+        if level.children.is_empty() {
+            return;
+        }
         self.find_predecessors(level);
         let (mut next_start, mut next_work) = (level.end, level.end);
         let mut at = self.before[level.children.len()];
@@ -156,8 +159,7 @@ impl Level<'_, '_> {
     pub fn have_one_name(&self, a: u32, b: u32) -> bool {
         let name = |at: u32| {
             let only = self.tail(at).filter(|_| self.child(at).lead == self.child(at).tail)?;
-            let step = &self.steps[only.step as usize];
-            Some((step.step_type, &step.name))
+            Some(self.steps[only.step as usize].identity())
         };
         name(a).is_some_and(|first| Some(first) == name(b))
     }

@@ -120,11 +120,8 @@ impl Path {
             Level { nodes, steps, children, plain, end: node.end, gave_up: whole.node == 0 && node.failed() };
         let without = Level { children: plain, plain: &[], gave_up: false, ..with_steps };
         for (chain, level) in [(&mut self.steps, &with_steps), (&mut self.plain, &without)] {
-            chain.hops.clear();
-            if !level.children.is_empty() {
-                chain.find(level);
-                saving::limit(chain, level, &mut self.bypasses);
-            }
+            chain.find(level);
+            saving::limit(chain, level, &mut self.bypasses);
         }
 
         // What is inside a step does not have the step's name.

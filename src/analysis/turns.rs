@@ -39,7 +39,7 @@ pub struct Analyser {
     path: Path,
     names: Names,
     /// For the lists that last one trace. Using the same few cache lines again is quicker than any allocator.
-    scratch: Option<Bump>,
+    scratch: Bump,
     spare: (Vec<Step>, Vec<Segment>),
 }
 
@@ -67,7 +67,7 @@ impl Analyser {
         outcomes: &mut Outcomes,
         turns: &mut Vec<Turn>,
     ) {
-        let mut scratch = self.scratch.take().unwrap_or_default();
+        let mut scratch = take(&mut self.scratch);
         forest.divide(&trace.records, &scratch);
         let positions = scratch.alloc_slice_fill_copy(trace.records.len(), 0);
         // Spans with no root are late for whichever turn of their trace has been counted.
@@ -118,7 +118,9 @@ impl Analyser {
             record.flags |= Flags::SEEN;
         }
         scratch.reset();
-        self.scratch = (scratch.allocated_bytes() <= KEPT_BYTES).then_some(scratch);
+        if scratch.allocated_bytes() <= KEPT_BYTES {
+            self.scratch = scratch;
+        }
     }
 
     fn turn(&mut self, id: TraceId, trace: &Trace, nodes: &mut [Node<'_>], doubts: Doubts, scratch: &Bump) -> Turn {

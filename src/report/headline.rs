@@ -33,7 +33,7 @@ pub fn headline(turn: &Whole) -> Headline {
     let parts: Vec<&Segment> = turn.path.iter().filter(|part| cause(part) == tint).collect();
     let owners = outermost(turn);
     let owner = |part: &Segment| part.step.map(|step| &turn.steps[owners[step as usize]]);
-    let leader = largest(parts.iter().filter_map(|part| Some((identity(owner(part)?), part.duration))));
+    let leader = largest(parts.iter().filter_map(|part| Some((owner(part)?.identity(), part.duration))));
     let (subject, lever) = match tint {
         Tint::Prefill => ("Prefill", prefill_lever(turn, &parts, time)),
         Tint::Decode => ("Decode", decode_lever(turn, &parts, time)),
@@ -61,11 +61,6 @@ pub fn headline(turn: &Whole) -> Headline {
         _ => {}
     }
     Headline { tint, cost, lever }
-}
-
-/// A tool and a model call may have the same name.
-fn identity(step: &Step) -> (StepType, &str) {
-    (step.step_type, &step.name)
 }
 
 /// The key with the greatest total, if any has time.
@@ -159,7 +154,7 @@ fn tool_lever(turn: &Turn, leader: Option<(StepType, &str)>, time: Nanos) -> Str
         return format!("{calls} ran one after another, so run independent ones together to save up to {}", ms(gain));
     }
     let Some(tool @ (_, name)) = leader else { return "give each tool a span to see which".into() };
-    let named = || outer.iter().filter(|step| identity(step) == tool);
+    let named = || outer.iter().filter(|step| step.identity() == tool);
     let saving = ms(named().map(|step| step.joint_saving()).sum());
     let verb = match named().filter(|step| step.joint_saving() > Nanos::ZERO).map(|step| step.status).max() {
         Some(StepStatus::Timeout) => "fix the time-out of",

@@ -154,7 +154,7 @@ pub fn targets(title: &str, turns: &[&Turn]) -> Table {
     for (index, step) in turns.iter().flat_map(|turn| turn.steps.iter().enumerate()) {
         let new =
             Target { calls: 0, critical_path: Nanos::ZERO, saving: Nanos::ZERO, best: (step.joint_saving(), index) };
-        let target = targets.entry((step.step_type, &step.name)).or_insert(new);
+        let target = targets.entry(step.identity()).or_insert(new);
         target.calls += 1;
         target.critical_path += step.critical_path;
         target.saving += step.joint_saving();

@@ -80,6 +80,7 @@ fn langfuses_parts_add_up_whatever_their_names() {
 
     let costs = r#"{"input": 0.25, "cache_read_input_tokens": 0.125, "output": 0.5}"#;
     let cost = only_step(generation().with("langfuse.observation.cost_details", costs)).cost.unwrap();
+    assert_eq!(cost.total(), 0.875);
     assert_eq!([cost.input, cost.output].map(|usd| (usd * 1e6).round()), [375_000.0, 500_000.0]);
 }
 

@@ -13,12 +13,18 @@ pub(super) type Result<T> = std::result::Result<T, Box<Flaw>>;
 const SHORT_WORDS: usize = 8;
 
 /// As in protobuf's JSON, a field or an item that is `null` is absent.
-#[derive(Clone)]
 pub struct Cursor<'j> {
     json: &'j [u8],
     rest: &'j [u8],
     /// Where the parser unescapes strings.
     tape: Vec<u8>,
+}
+
+/// A copy marks a place. It has no use for the last string that was unescaped, which may be a whole prompt.
+impl Clone for Cursor<'_> {
+    fn clone(&self) -> Self {
+        Self { tape: Vec::new(), ..*self }
+    }
 }
 
 impl<'j> Cursor<'j> {
@@ -29,10 +35,6 @@ impl<'j> Cursor<'j> {
     /// How many bytes have been read.
     pub fn offset(&self) -> usize {
         self.json.len() - self.rest.len()
-    }
-
-    pub(super) fn go_back_to(&mut self, offset: usize) {
-        self.rest = &self.json[offset..];
     }
 
     pub(super) fn json(&self) -> &'j [u8] {

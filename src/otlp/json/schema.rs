@@ -57,7 +57,8 @@ impl Message {
         use Field::*;
         match self {
             Self::Request => by_key! { key;
-                b"resourceSpans" | b"resource_spans" | b"batches" => (request::RESOURCE_SPANS, Many(Self::ResourceSpans)),
+                b"resourceSpans" | b"resource_spans" | b"batches" =>
+                    (request::RESOURCE_SPANS, Many(Self::ResourceSpans)),
             },
             Self::ResourceSpans => by_key! { key;
                 b"resource" => (group::HEAD, One(Self::Resource)),

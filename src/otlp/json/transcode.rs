@@ -58,10 +58,10 @@ impl Transcoder<'_> {
     }
 
     fn span(&mut self, tag: Tag, json: &mut Cursor, depth: u8) -> Result<()> {
-        let (before, start) = (json.offset(), self.out.len());
+        let (before, start) = (json.clone(), self.out.len());
         match self.message(tag, Message::Span, json, depth) {
             Err(flaw) if flaw.spares_the_rest() => {
-                json.go_back_to(before);
+                *json = before;
                 json.skip()?;
                 self.out.truncate(start);
                 let stand_in = self.out.open(tag);
