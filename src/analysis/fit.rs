@@ -64,7 +64,8 @@ pub fn end_calls_at_sibling_tools(nodes: &mut [Node<'_>], scratch: &Bump) {
             *open = Open { call: at as u32, first_tool: u64::MAX };
         }
         let Some(call) = nodes.get(open.call as usize).filter(|_| tool.is(Role::Tool)) else { continue };
-        let answering = call.said.first_token.unwrap_or(call.start + TOLERANCE);
+        // A first token from a child span can lie before the call, and the call must not end before it starts.
+        let answering = call.said.first_token.unwrap_or(call.start + TOLERANCE).max(call.start);
         if tool.start < answering || tool.start + TOLERANCE >= call.end || tool.end > call.end + TOLERANCE {
             continue;
         }
