@@ -18,7 +18,8 @@ use std::{
 use agent_latency_exporter::{
     forward::client_builder,
     history::{History, Settings},
-    net,
+    memory::{LargeWork, MemoryBudget},
+    net::{self, Outbox},
     report::{self, Format},
     turn::{Turn, TurnStatus},
     web,
@@ -79,7 +80,10 @@ fn request(history: &History, paths: &[(&str, String)]) -> Vec<Duration> {
     let _inside = runtime.enter();
     let listeners = net::bind("127.0.0.1:0", "").unwrap();
     let (address, settings) = (listeners.local_addr(), web::Settings::default());
-    let (router, guard) = (web::router(&settings, history.clone()), settings.access.load("").unwrap());
+    let shares = MemoryBudget::default().shares(false);
+    let (large_work, outbox) = (LargeWork::new(shares.large_work).into(), Outbox::new(shares.answers).into());
+    let (router, guard) =
+        (web::router(&settings, history.clone(), large_work, outbox), settings.access.load("").unwrap());
     runtime.spawn(net::serve(listeners, router, guard, CancellationToken::new()));
     let client = client_builder().no_proxy().build().unwrap();
     let median = |(what, path): &(&str, String)| {

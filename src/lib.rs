@@ -13,6 +13,7 @@ pub mod files;
 pub mod forward;
 pub mod history;
 pub mod id;
+pub mod memory;
 pub mod metrics;
 pub mod net;
 pub mod otlp;

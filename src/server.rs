@@ -1,6 +1,6 @@
 //! The running exporter: three ports around one pipeline.
 
-use std::{net::SocketAddr, sync::Arc, time::SystemTime};
+use std::{net::SocketAddr, sync::Arc};
 
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
@@ -9,8 +9,8 @@ use crate::{
     config::Config,
     forward::{self, Forwarder},
     metrics,
-    net::{self, AccessError, BindError, Guard, Listeners},
-    pipeline::Pipeline,
+    net::{self, AccessError, BindError, Guard, Listeners, Outbox},
+    pipeline::{Clock, Pipeline},
     receive::Receiver,
     web,
 };
@@ -37,6 +37,7 @@ pub struct Prepared {
 }
 
 pub struct Server {
+    config: Config,
     ingest: Handle,
     pipeline: Arc<Pipeline>,
     receiver: Receiver<Pipeline>,
@@ -81,22 +82,29 @@ impl Prepared {
 
     /// Binds the ports before it touches the storage folder, which an exporter that holds them may be using.
     ///
-    /// Spans come and go on `ingest`. The web address is served on the caller's runtime, so no load holds up a probe.
-    pub fn start(self, ingest: Handle) -> Result<Server, StartError> {
+    /// Spans come in on `ingest` and go on from `forward`. The web address is served on the caller's runtime, so no load
+    /// holds up a probe.
+    pub fn start(self, ingest: Handle, forward: &Handle) -> Result<Server, StartError> {
         let Self { config, otlp_guard, web_guard } = self;
-        let listening_since = SystemTime::now();
+        let (clock, shares) = (Clock::start(), config.shares());
         let [grpc, http, web] = addresses(&config);
-        let on_ingest = ingest.enter();
-        let (grpc, http) = (net::bind(grpc.0, grpc.1)?, net::bind(http.0, http.1)?);
-        let shares = config.memory.shares();
-        let forwarder = Forwarder::start(&config.forward, shares.forwarding)?;
-        drop(on_ingest);
+        let (grpc, http) = {
+            let _on_ingest = ingest.enter();
+            (net::bind(grpc.0, grpc.1)?, net::bind(http.0, http.1)?)
+        };
+        let forwarder = {
+            let _on_forward = forward.enter();
+            Forwarder::start(&config.forward, shares.forwarding)?
+        };
         let listeners = [grpc, http, net::bind(web.0, web.1)?];
-        let pipeline = Pipeline::start(&config, forwarder, listening_since)?;
+        let pipeline = Pipeline::start(&config, forwarder, clock)?;
         let receiver = Receiver::new(&config.otlp, Arc::clone(&pipeline), shares.requests);
-        let scrapes = metrics::router(Arc::clone(&pipeline.metrics), Arc::new(pipeline.health(&receiver)));
-        let pages = web::router(&config.web, pipeline.history.clone()).merge(scrapes);
-        Ok(Server { ingest, pipeline, receiver, pages, listeners, otlp_guard, web_guard })
+        let outbox = Arc::new(Outbox::new(shares.answers));
+        let health = Arc::new(pipeline.health(&receiver, Arc::clone(&outbox)));
+        let scrapes = metrics::router(Arc::clone(&pipeline.metrics), health, Arc::clone(&outbox));
+        let pages =
+            web::router(&config.web, pipeline.history.clone(), Arc::clone(&pipeline.large_work), outbox).merge(scrapes);
+        Ok(Server { config, ingest, pipeline, receiver, pages, listeners, otlp_guard, web_guard })
     }
 }
 
@@ -112,7 +120,8 @@ impl Server {
     /// Serves until `shutdown`, then finishes the requests under way and saves the open traces.
     pub async fn run(self, shutdown: CancellationToken) {
         let web_url = self.web_url();
-        let Self { ingest, pipeline, receiver, pages, listeners: [grpc, http, web], otlp_guard, web_guard } = self;
+        let Self { config, ingest, pipeline, receiver, pages, listeners: [grpc, http, web], otlp_guard, web_guard } =
+            self;
         tracing::info!(otlp_grpc = %grpc.local_addr(), otlp_http = %http.local_addr(), web = %web_url, "listening");
         let receiving = [grpc, http]
             .map(|port| ingest.spawn(net::serve(port, receiver.clone(), otlp_guard.clone(), shutdown.clone())));
@@ -120,6 +129,6 @@ impl Server {
         for port in receiving {
             port.await.expect("accepting connections does not panic");
         }
-        pipeline.stop().await;
+        pipeline.stop(&config).await;
     }
 }

@@ -3,6 +3,7 @@
 use std::{
     iter::Sum,
     ops::{Add, AddAssign, Sub},
+    time::Duration,
 };
 
 use compact_str::CompactString;
@@ -17,12 +18,17 @@ pub type Text = CompactString;
 /// In nanoseconds.
 pub const SECOND: u64 = 1_000_000_000;
 
-/// A duration, or an offset from the start of a turn. Arithmetic saturates.
+/// A duration, or an offset from the start of a turn or from the Unix epoch. Arithmetic saturates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Nanos(pub u64);
 
 impl Nanos {
     pub const ZERO: Self = Self(0);
+    pub const MAX: Self = Self(u64::MAX);
+
+    pub const fn from_seconds(seconds: u64) -> Self {
+        Self(seconds * SECOND)
+    }
 
     pub const fn from_millis(millis: u64) -> Self {
         Self(millis * 1_000_000)
@@ -34,6 +40,12 @@ impl Nanos {
 
     pub fn millis(self) -> f64 {
         self.0 as f64 / 1e6
+    }
+}
+
+impl From<Duration> for Nanos {
+    fn from(duration: Duration) -> Self {
+        Self(duration.as_nanos().try_into().unwrap_or(u64::MAX))
     }
 }
 

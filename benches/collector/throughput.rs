@@ -63,7 +63,8 @@ pub async fn run(bench: &Bench) {
 
 async fn measure(bench: &Bench, load: &Row) {
     let period = PERIOD.mul_f64(bench.scale);
-    let server = bench.exporter(&[]).await;
+    // Turns of several seconds arrive within moments of the start, which would otherwise count as incomplete.
+    let server = bench.exporter(&[("AGENT_LATENCY_TRACES__TRUST_START", "true")]).await;
     let mut plain = Vec::new();
     let traffic = Traffic::new(load.shape, load.wire, load.batch, bench.scaled(load.spans), |protobuf| {
         if let Grpc | Protobuf = load.wire {

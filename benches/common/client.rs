@@ -1,21 +1,33 @@
 //! Sends prepared bytes, so that the load generator takes little of the machine.
 
-use std::{io::Write, net::SocketAddr, time::Duration};
+use std::{
+    error::Error,
+    io::{self, Write},
+    net::SocketAddr,
+    time::Duration,
+};
 
 use bytes::Bytes;
-use http::{Request, StatusCode};
+use http::{Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full};
-use hyper::client::conn::{http1, http2};
+use hyper::{
+    body::Incoming,
+    client::conn::{http1, http2},
+};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use prost::Message;
-use tokio::{net::TcpStream, time::sleep};
+use tokio::{
+    net::TcpStream,
+    time::{Instant, sleep},
+};
 use tonic::{Code, Status};
 
 use super::server::Ports;
 
 /// Shorter than the delay that servers ask for, which keeps them under pressure.
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_RESTART: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 pub enum Wire {
@@ -45,7 +57,9 @@ impl Wire {
     }
 }
 
-enum Connection {
+pub type Failure = Box<dyn Error + Send + Sync>;
+
+pub enum Connection {
     Http1(http1::SendRequest<Full<Bytes>>),
     Http2(http2::SendRequest<Full<Bytes>>),
 }
@@ -54,7 +68,7 @@ enum Connection {
 pub struct Client {
     ports: Ports,
     wire: Wire,
-    connection: Connection,
+    connection: Option<Connection>,
     head: Request<()>,
     /// How often the server said to try again.
     pub refusals: u64,
@@ -62,70 +76,97 @@ pub struct Client {
 
 impl Client {
     pub async fn connect(ports: Ports, wire: Wire) -> Self {
-        let (connection, head) = if let Wire::Grpc | Wire::GrpcGzip = wire {
-            let (sender, driver) = http2::handshake(TokioExecutor::new(), dial(ports.grpc).await).await.unwrap();
-            tokio::spawn(driver);
+        let head = if let Wire::Grpc | Wire::GrpcGzip = wire {
             let uri = format!("http://{}/opentelemetry.proto.collector.trace.v1.TraceService/Export", ports.grpc);
             let head = Request::post(uri).header("content-type", "application/grpc").header("te", "trailers");
-            (
-                Connection::Http2(sender),
-                if wire == Wire::GrpcGzip { head.header("grpc-encoding", "gzip") } else { head },
-            )
+            if wire == Wire::GrpcGzip { head.header("grpc-encoding", "gzip") } else { head }
         } else {
             let media_type = if wire == Wire::Json { "application/json" } else { "application/x-protobuf" };
-            let head = Request::post("/v1/traces").header("host", "localhost").header("content-type", media_type);
-            (Connection::Http1(dial_http1(ports.http).await), head)
+            Request::post("/v1/traces").header("host", "localhost").header("content-type", media_type)
         };
-        Self { ports, wire, connection, head: head.body(()).unwrap(), refusals: 0 }
+        Self {
+            ports,
+            wire,
+            connection: Connection::open(ports, wire).await.ok(),
+            head: head.body(()).unwrap(),
+            refusals: 0,
+        }
     }
 
-    /// Sends until the server accepts. Any refusal but one for overload is a failure of the run.
+    /// Sends until the server accepts, across its restarts. Any refusal but one for overload is a failure of the run.
     pub async fn export(&mut self, body: &Bytes) {
-        // Servers close connections that have been idle for long.
-        let is_closed = match &self.connection {
-            Connection::Http1(sender) => sender.is_closed(),
-            Connection::Http2(sender) => sender.is_closed(),
-        };
-        if is_closed {
-            self.connection = Self::connect(self.ports, self.wire).await.connection;
-        }
+        let mut answered = Instant::now();
         loop {
-            let request = self.head.clone().map(|()| Full::new(body.clone()));
-            let response = match &mut self.connection {
-                Connection::Http1(sender) => {
-                    sender.ready().await.unwrap();
-                    sender.send_request(request).await
-                }
-                Connection::Http2(sender) => sender.send_request(request).await,
-            };
-            let (head, answer) = response.unwrap().into_parts();
-            let answer = answer.collect().await.unwrap();
-            let grpc = Status::from_header_map(answer.trailers().unwrap_or(&head.headers));
-            match (head.status, grpc.as_ref().map(Status::code)) {
-                (StatusCode::OK, None | Some(Code::Ok)) => return,
-                (StatusCode::SERVICE_UNAVAILABLE, _) | (_, Some(Code::Unavailable)) => self.refusals += 1,
-                (status, _) => panic!("an export failed: {status} {grpc:?} {:?}", answer.to_bytes()),
+            match self.attempt(body).await {
+                Ok(true) => return,
+                Ok(false) => (self.refusals, answered) = (self.refusals + 1, Instant::now()),
+                Err(cause) => assert!(answered.elapsed() < LONGEST_RESTART, "the server does not answer: {cause}"),
             }
             sleep(RETRY_PAUSE).await;
+        }
+    }
+
+    /// Returns whether the server accepted. A connection that fails is dropped.
+    async fn attempt(&mut self, body: &Bytes) -> Result<bool, Failure> {
+        let mut connection = match self.connection.take() {
+            Some(connection) => connection,
+            None => Connection::open(self.ports, self.wire).await?,
+        };
+        let (head, answer) = connection.send(self.head.clone().map(|()| Full::new(body.clone()))).await?.into_parts();
+        let answer = answer.collect().await?;
+        self.connection = Some(connection);
+        let grpc = Status::from_header_map(answer.trailers().unwrap_or(&head.headers));
+        match (head.status, grpc.as_ref().map(Status::code)) {
+            (StatusCode::OK, None | Some(Code::Ok)) => Ok(true),
+            (StatusCode::SERVICE_UNAVAILABLE, _) | (_, Some(Code::Unavailable)) => Ok(false),
+            (status, _) => panic!("an export failed: {status} {grpc:?} {:?}", answer.to_bytes()),
+        }
+    }
+}
+
+impl Connection {
+    async fn open(ports: Ports, wire: Wire) -> Result<Self, Failure> {
+        if let Wire::Protobuf | Wire::Json = wire {
+            return Self::http1(ports.http).await;
+        }
+        let (sender, driver) = http2::handshake(TokioExecutor::new(), dial(ports.grpc).await?).await?;
+        tokio::spawn(driver);
+        Ok(Self::Http2(sender))
+    }
+
+    pub async fn http1(address: SocketAddr) -> Result<Self, Failure> {
+        let (sender, driver) = http1::handshake(dial(address).await?).await?;
+        tokio::spawn(driver);
+        Ok(Self::Http1(sender))
+    }
+
+    async fn send(&mut self, request: Request<Full<Bytes>>) -> hyper::Result<Response<Incoming>> {
+        match self {
+            Self::Http1(sender) => {
+                sender.ready().await?;
+                sender.send_request(request).await
+            }
+            Self::Http2(sender) => sender.send_request(request).await,
+        }
+    }
+
+    pub async fn get(&mut self, path: &str, headers: &[(&str, &str)]) -> Result<Bytes, Failure> {
+        let request = Request::get(path).header("host", "localhost");
+        let request = headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
+        let response = self.send(request.body(Full::default())?).await?;
+        match response.status() {
+            StatusCode::OK => Ok(response.collect().await?.to_bytes()),
+            status => Err(status.to_string().into()),
         }
     }
 }
 
 pub async fn get(address: SocketAddr, path: &str) -> Bytes {
-    let request = Request::get(path).header("host", "localhost").body(Full::default()).unwrap();
-    let response = dial_http1(address).await.send_request(request).await.unwrap();
-    assert_eq!(response.status(), StatusCode::OK);
-    response.collect().await.unwrap().to_bytes()
+    Connection::http1(address).await.unwrap().get(path, &[]).await.unwrap()
 }
 
-async fn dial(address: SocketAddr) -> TokioIo<TcpStream> {
-    let stream = TcpStream::connect(address).await.unwrap();
-    stream.set_nodelay(true).unwrap();
-    TokioIo::new(stream)
-}
-
-async fn dial_http1(address: SocketAddr) -> http1::SendRequest<Full<Bytes>> {
-    let (sender, driver) = http1::handshake(dial(address).await).await.unwrap();
-    tokio::spawn(driver);
-    sender
+async fn dial(address: SocketAddr) -> io::Result<TokioIo<TcpStream>> {
+    let stream = TcpStream::connect(address).await?;
+    stream.set_nodelay(true)?;
+    Ok(TokioIo::new(stream))
 }

@@ -43,10 +43,14 @@ pub struct Sender {
     running: Vec<Turn>,
     /// How many more turns it will begin.
     pub turns_left: u64,
+    /// The trace of all its turns, if they are not to have one each.
+    pub one_trace: Option<u128>,
     pub totals: Totals,
 }
 
 struct Turn {
+    /// Makes its span ids and names differ from those of other turns.
+    mask: u128,
     trace_id: u128,
     start: u64,
     /// Time runs slower by this factor, and slower still by this much each second.
@@ -60,7 +64,16 @@ impl Sender {
     pub fn new(recording: Recording, seed: u64, turns: u64, faults: Faults) -> Self {
         let drafts = recording.spans.iter().map(|(_, span)| span.clone()).collect();
         let dice = SmallRng::seed_from_u64(seed);
-        Self { recording, drafts, faults, dice, running: Vec::new(), turns_left: turns, totals: Totals::default() }
+        Self {
+            recording,
+            drafts,
+            faults,
+            dice,
+            running: Vec::new(),
+            turns_left: turns,
+            one_trace: None,
+            totals: Totals::default(),
+        }
     }
 
     /// An export request, or `None` when every turn has ended. Turns start now, so start the server first.
@@ -88,8 +101,10 @@ impl Sender {
         while self.running.len() < TURNS_AT_ONCE && self.turns_left > 0 {
             self.turns_left -= 1;
             self.totals.turns += 1;
+            let mask = self.dice.random();
             self.running.push(Turn {
-                trace_id: self.dice.random(),
+                mask,
+                trace_id: self.one_trace.unwrap_or(mask),
                 start: SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos() as u64,
                 stretch: (self.dice.random_range(1.0..2.0), self.dice.random_range(0.0..0.2)),
                 next_span: 0,
@@ -124,8 +139,8 @@ impl Sender {
 
 impl Turn {
     fn fill(&self, draft: &mut Span, recorded: &mut Span) {
-        let id = self.trace_id.to_be_bytes();
-        draft.trace_id.copy_from_slice(&id);
+        let id = self.mask.to_be_bytes();
+        draft.trace_id.copy_from_slice(&self.trace_id.to_be_bytes());
         for (fresh, old) in
             [(&mut draft.span_id, &recorded.span_id), (&mut draft.parent_span_id, &recorded.parent_span_id)]
         {

@@ -28,6 +28,7 @@ pub struct Ports {
 
 pub struct Server {
     pub ports: Ports,
+    command: Command,
     child: Child,
     folder: TempDir,
 }
@@ -59,14 +60,32 @@ impl Server {
         let mut command = Command::new(program);
         configure(command.stdout(log.try_clone().unwrap()).stderr(log), ports, folder.path());
         let child = command.spawn().unwrap_or_else(|cause| panic!("cannot run {}: {cause}", program.display()));
-        let mut server = Self { ports, child, folder };
-        for port in [grpc, http, web] {
+        let mut server = Self { ports, command, child, folder };
+        server.wait_until_listening().await;
+        server
+    }
+
+    /// Stops it with SIGTERM, and starts it again on the same ports and folder. Returns the peak of its resident bytes.
+    pub async fn restart(&mut self) -> f64 {
+        assert!(Command::new("kill").arg(self.child.id().to_string()).status().unwrap().success());
+        let mut peak = 0.0;
+        while self.child.try_wait().unwrap().inspect(|status| assert!(status.success())).is_none() {
+            peak = self.process().peak_resident_bytes().unwrap_or(peak);
+            sleep(Duration::from_millis(5)).await;
+        }
+        self.child = self.command.spawn().unwrap();
+        self.wait_until_listening().await;
+        client::get(self.ports.web, "/-/ready").await;
+        peak
+    }
+
+    async fn wait_until_listening(&mut self) {
+        for port in [self.ports.grpc, self.ports.http, self.ports.web] {
             while TcpStream::connect(port).await.is_err() {
-                assert!(server.child.try_wait().unwrap().is_none(), "{} stopped", program.display());
+                assert!(self.child.try_wait().unwrap().is_none(), "{:?} stopped", self.command.get_program());
                 sleep(Duration::from_millis(20)).await;
             }
         }
-        server
     }
 
     pub fn process(&self) -> Process {

@@ -6,18 +6,12 @@ use super::{
     NONE, PROMPTLY,
     node::{Node, with_parent},
 };
-use crate::{
-    trace::{Flags, Role, TOLERANCE},
-    turn::SECOND,
-};
+use crate::trace::{Flags, Role, TOLERANCE};
 
 /// How long after its last tool a model span that stayed open for it may end.
 const CLOSING: u64 = 10_000_000;
 /// How late a library that logs its calls in the background may end their spans.
 const CALLBACK_LAG: u64 = 100_000_000;
-/// A stream that a handler returned starts within this, and pauses for no longer than the other.
-const STREAM_STARTS: u64 = 30 * SECOND;
-const STREAM_PAUSES: u64 = 15 * 60 * SECOND;
 
 /// A model span that is the parent of its tools ends when the first of them starts.
 pub fn end_calls_at_child_tools(nodes: &mut [Node<'_>], scratch: &Bump) {
@@ -163,24 +157,6 @@ pub fn hoist(nodes: &mut [Node<'_>], scratch: &Bump) {
         let (twice, once_depth) = jumps[once];
         let evenly_spaced = depth - once_depth == once_depth - jumps[twice].1;
         jumps[at] = (if evenly_spaced { twice } else { above }, depth + 1);
-    }
-}
-
-/// Where a handler returned a stream, the turn lasts until its last step ends.
-pub fn follow_stream(nodes: &mut [Node<'_>]) {
-    let (root, rest) = nodes.split_first_mut().expect("a root");
-    let finished = |role| rest.iter().any(|node| node.is(role) && node.end <= root.end + TOLERANCE);
-    let mut calls = rest.iter().filter(|node| node.is(Role::Model));
-    let Some(call) = calls.find(|call| root.end < call.start + call.duration() / 2) else { return };
-    // Once a call has been answered, one that starts after the response is background work, such as a title.
-    let is_background = finished(Role::Model) && (root.role == Role::Agent || call.start > root.end + PROMPTLY);
-    if root.failed() || finished(Role::Agent) || is_background || call.start > root.end + STREAM_STARTS {
-        return;
-    }
-    for step in rest.iter().filter(|node| node.is_step()) {
-        if step.start <= root.end + STREAM_PAUSES {
-            root.end = root.end.max(step.end);
-        }
     }
 }
 

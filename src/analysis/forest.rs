@@ -1,31 +1,43 @@
-//! Which span is whose parent, and which spans are roots.
+//! Which span is whose parent, and how a trace falls into parts that are each a turn at most.
 
-use bumpalo::Bump;
 use hashbrown::HashMap;
 
-use super::{NONE, session};
+use super::{NONE, Part, groups, orphans, session};
 use crate::{
     id::SpanId,
     otlp::Kind,
     trace::{Fact, Flags, Record, Role, TOLERANCE, Trace},
 };
 
-/// What a trace still waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// What is above the top of a part.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Rooting {
-    /// Every part has a root.
+    /// Nothing: the top is a root.
+    #[default]
     Rooted,
-    /// A root's parent is in the same process, and has not arrived.
+    /// The root's parent is in another process, and has not arrived.
+    AbsentCaller,
+    /// The root's parent is in the same process, and has not arrived.
     AbsentParent,
-    /// A part has no root, or outlives the root that it joined, so that its own parent must still be running.
+    /// The top cannot be a root, and its parent has not arrived.
     Rootless,
+}
+
+/// Whether a span whose parent is absent has been put under a root that covers its start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Joining {
+    #[default]
+    NotJoined,
+    Within,
+    /// The absent parent went on after that root, so it may still be running.
+    Outliving,
 }
 
 /// Where one record stands.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Link {
     pub parent: u32,
-    /// The record's root, or [`NONE`] in a part that has none.
+    /// The top of the record's part. Spans with no root have [`NONE`] until they are grouped.
     pub root: u32,
     /// Put right for clock skew.
     pub start: u64,
@@ -33,9 +45,17 @@ pub(super) struct Link {
     /// The start, but never before the parent's, so that parents sort first.
     pub from: u64,
     depth: u32,
-    /// Its own parent is absent, and it has been put under a root.
-    joined: bool,
-    rootless: bool,
+    /// For a top that waits for its parent, the first top of those that may be in one turn with it.
+    pub group: Option<u32>,
+    /// It is the root of the whole turn that sets one group apart from the next.
+    pub divides_groups: bool,
+    pub rooting: Rooting,
+    pub joining: Joining,
+    /// It is a joined span, or lies under one.
+    pub is_guessed: bool,
+    /// Its absent parent shows every sign of being a session.
+    pub in_session: bool,
+    pub has_children: bool,
     visit: Visit,
 }
 
@@ -51,52 +71,68 @@ enum Visit {
 #[derive(Default)]
 pub struct Forest {
     /// By record.
-    pub(super) links: Vec<Link>,
-    /// Records by root, and within a root by start, parents first.
-    pub(super) order: Vec<u32>,
-    /// Roots whose parent is absent.
-    orphan_roots: Vec<u32>,
-    scratch: Vec<u32>,
+    links: Vec<Link>,
+    /// Records by part, and within a part by start, parents first. Ignored spans are left out.
+    order: Vec<u32>,
+    climbed: Vec<u32>,
 }
 
 impl Forest {
-    /// Links a trace whose records are sorted by id and unique.
-    pub fn link(&mut self, trace: &Trace) -> Rooting {
+    /// Takes a trace whose records are sorted by id and unique.
+    pub fn build(&mut self, trace: &Trace) {
         let records = &trace.records;
         self.links.clear();
         self.links.extend(records.iter().map(|record| {
-            let found = records.binary_search_by_key(&record.parent, |parent| parent.id);
-            let parent = found.ok().filter(|_| record.parent != record.id).map_or(NONE, |parent| parent as u32);
-            Link { parent, start: record.start, end: record.end, ..Link::default() }
+            let parent = trace.position(record.parent).filter(|_| record.parent != record.id);
+            Link {
+                parent: parent.map_or(NONE, |at| at as u32),
+                start: record.start,
+                end: record.end,
+                ..Link::default()
+            }
         }));
         if records.iter().any(|record| record.flags.contains(Flags::HAS_PARENT_STEP)) {
             self.follow_parent_steps(trace);
         }
-        self.join_orphans(records);
         self.order_parents_first();
-
-        let outlives = |link: &Link| link.joined && link.end > records[link.parent as usize].end + TOLERANCE;
-        if self.links.iter().any(|link| link.rootless || outlives(link)) {
-            Rooting::Rootless
-        } else if self.orphan_roots.iter().any(|&root| !records[root as usize].flags.contains(Flags::REMOTE_PARENT)) {
-            Rooting::AbsentParent
-        } else {
-            Rooting::Rooted
+        let is_orphan = |(record, link): (&Record, &Link)| link.parent == NONE && record.parent != SpanId::NONE;
+        let has_orphans = records.iter().zip(&self.links).any(is_orphan);
+        if has_orphans {
+            orphans::place(trace, &mut self.links, &mut self.order);
         }
+        self.find_roots(records);
+
+        let Self { links, order, .. } = self;
+        order.retain(|&at| records[at as usize].role != Role::Ignore);
+        order.sort_unstable_by_key(|&at| (links[at as usize].from, links[at as usize].depth, at));
+        session::divide(trace, links, order);
+        groups::gather(trace, links, order);
+        order.sort_by_key(|&at| links[at as usize].root);
     }
 
-    /// The roots whose callers' spans have not arrived.
-    pub fn uncalled<'a>(&'a self, trace: &'a Trace) -> impl Iterator<Item = &'a Record> {
-        self.orphan_roots.iter().map(|&root| &trace.records[root as usize])
+    pub fn parts(&self) -> impl Iterator<Item = Part<'_>> + Clone {
+        let root = |at: &u32| self.links[*at as usize].root;
+        self.order.chunk_by(move |a, b| root(a) == root(b)).map(|members| Part { links: &self.links, members })
     }
 
     /// The spans whose callers' spans have arrived from another process.
     pub fn called<'a>(&'a self, trace: &'a Trace) -> impl Iterator<Item = &'a Record> {
-        let arrived = |link: &Link| link.parent != NONE && !link.joined;
-        let pairs = trace.records.iter().zip(&self.links);
-        pairs
-            .filter(move |(record, link)| record.flags.contains(Flags::REMOTE_PARENT) && arrived(link))
-            .map(|pair| pair.0)
+        let is_called = |(record, link): &(&Record, &Link)| {
+            record.flags.contains(Flags::REMOTE_PARENT)
+                && link.joining == Joining::NotJoined
+                && (link.parent != NONE || trace.position(record.parent).is_some())
+        };
+        trace.records.iter().zip(&self.links).filter(is_called).map(|(record, _)| record)
+    }
+
+    /// Whether a record is the top of a part.
+    pub fn is_top(&self, record: usize) -> bool {
+        self.links[record].parent == NONE
+    }
+
+    /// Whether spans that lack their roots would be taken for one turn if this record were gone.
+    pub fn divides_groups(&self, record: usize) -> bool {
+        self.links[record].divides_groups
     }
 
     /// Hand-made spans can name their parent by step id. Some name the step before instead, which is no parent.
@@ -114,68 +150,33 @@ impl Forest {
         }
     }
 
-    fn join_orphans(&mut self, records: &[Record]) {
-        let tops = &mut self.scratch;
-        tops.clear();
-        tops.extend((0..).zip(&self.links).filter(|(_, link)| link.parent == NONE).map(|(at, _)| at));
-        // A true root may start a rounding later than what it covers.
-        tops.sort_unstable_by_key(|&at| {
-            let record = &records[at as usize];
-            let lead = if record.parent == SpanId::NONE { TOLERANCE } else { 0 };
-            (record.start.saturating_sub(lead), !record.may_be_root(), u64::MAX - record.end, at)
-        });
-        self.orphan_roots.clear();
-        // Of the roots so far, the one that ends last: among all, and among those with no remote parent.
-        let (mut any, mut local) = (None::<u32>, None::<u32>);
-        let end = |root: u32| records[root as usize].end;
-        for &at in tops.iter() {
-            let (record, link) = (&records[at as usize], &mut self.links[at as usize]);
-            let remote = record.flags.contains(Flags::REMOTE_PARENT);
-            if record.parent != SpanId::NONE {
-                if let Some(root) = (if remote { local } else { any }).filter(|&root| record.start < end(root)) {
-                    (link.parent, link.joined) = (root, true);
-                    continue;
-                }
-                if !record.may_be_root() {
-                    link.rootless = true;
-                    continue;
-                }
-                self.orphan_roots.push(at);
-            }
-            any = any.filter(|&root| end(root) >= record.end).or(Some(at));
-            if !remote {
-                local = local.filter(|&root| end(root) >= record.end).or(Some(at));
-            }
-        }
-    }
-
     /// Climbs from each record to one that is placed, and places those passed. A loop is cut, and has no root.
     fn order_parents_first(&mut self) {
         self.order.clear();
         for first in 0..self.links.len() as u32 {
-            self.scratch.clear();
+            self.climbed.clear();
             let mut at = first;
             while at != NONE && self.links[at as usize].visit == Visit::New {
                 self.links[at as usize].visit = Visit::Climbing;
-                self.scratch.push(at);
+                self.climbed.push(at);
                 at = self.links[at as usize].parent;
             }
-            if let Some(&last) = self.scratch.last()
+            if let Some(&last) = self.climbed.last()
                 && at != NONE
                 && self.links[at as usize].visit == Visit::Climbing
             {
                 let link = &mut self.links[last as usize];
-                (link.parent, link.rootless) = (NONE, true);
+                (link.parent, link.rooting) = (NONE, Rooting::Rootless);
             }
-            for &passed in self.scratch.iter().rev() {
+            for &passed in self.climbed.iter().rev() {
                 self.links[passed as usize].visit = Visit::Done;
                 self.order.push(passed);
             }
         }
     }
 
-    /// Puts clocks right, finds each record's root, and sorts `order`. Ignored spans leave it.
-    pub(super) fn divide(&mut self, records: &[Record], scratch: &Bump) {
+    /// Goes down from the tops, putting clocks right and cutting off the spans that are roots of their own.
+    fn find_roots(&mut self, records: &[Record]) {
         for &at in &self.order {
             let (record, mut link) = (&records[at as usize], self.links[at as usize]);
             if let Some(above) = self.links.get(link.parent as usize) {
@@ -188,26 +189,25 @@ impl Forest {
                 if parent.role == Role::Session || queued {
                     link.parent = NONE;
                 } else if parent.role == Role::Ignore {
-                    (link.parent, link.rootless) = (above.parent, above.rootless);
+                    (link.parent, link.rooting, link.in_session) = (above.parent, above.rooting, above.in_session);
+                    link.joining = link.joining.max(above.joining);
                 }
             }
-            (link.root, link.from) = match self.links.get(link.parent as usize) {
-                Some(above) => (above.root, link.start.max(above.from)),
-                None => (if link.rootless { NONE } else { at }, link.start),
+            (link.root, link.from) = match self.links.get_mut(link.parent as usize) {
+                Some(above) => {
+                    above.has_children |= record.role != Role::Ignore;
+                    (above.root, link.start.max(above.from))
+                }
+                None => (if link.rooting == Rooting::Rootless { NONE } else { at }, link.start),
             };
             self.links[at as usize] = link;
         }
-        let links = &mut self.links;
-        self.order.retain(|&at| records[at as usize].role != Role::Ignore);
-        self.order.sort_unstable_by_key(|&at| (links[at as usize].from, links[at as usize].depth, at));
-        session::divide(records, links, &self.order, scratch);
-        self.order.sort_by_key(|&at| links[at as usize].root);
     }
 }
 
 /// A span that another host timed, and that does not fit in its parent, is centred in it. Its own children follow.
 fn unskewed_start(record: &Record, link: &Link, parent: &Record, above: &Link) -> u64 {
-    if link.joined {
+    if link.joining != Joining::NotJoined {
         return record.start;
     }
     if record.clock == parent.clock {

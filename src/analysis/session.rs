@@ -1,45 +1,57 @@
-//! Sessions: one long span, such as a connection, with separate runs of an agent under it.
+//! Sessions: one span, such as a connection, with separate runs of an agent under it.
 
-use bumpalo::Bump;
+use ahash::AHashMap;
 
-use super::{NONE, forest::Link};
+use super::{
+    NONE, SHORTEST_PAUSE,
+    forest::{Link, Rooting},
+    runs::{self, Contents},
+};
 use crate::{
-    trace::{Flags, Record, Role},
+    trace::{Flags, Record, Role, Trace},
     turn::SECOND,
 };
 
 const SILENCE: u64 = 30 * SECOND;
+/// A handler that returns a stream may run its agent a second time at once, as a retry. It does not go on doing so.
+const RERUNS_OF_A_STREAM: u32 = 1;
 
-#[derive(Clone, Copy, Default)]
-struct State {
-    holds_agent: bool,
-    /// A run at or below it has already been counted as a turn.
-    holds_counted: bool,
-    /// It is an agent or a step, or lies under one.
-    enclosed: bool,
-    /// Of its children so far.
-    runs: u32,
-    busy_until: u64,
-    fell_silent: bool,
-    is_session: bool,
-}
-
-/// Makes the children of each session roots. `order` is by start, parents first.
-pub fn divide(records: &[Record], links: &mut [Link], order: &[u32], scratch: &Bump) {
+/// Makes a root of each run that is a turn of its own. `order` is by start, parents first.
+pub fn divide(trace: &Trace, links: &mut [Link], order: &[u32]) {
+    let records = &trace.records;
     if records.iter().filter(|record| record.role == Role::Agent).nth(1).is_none() {
         return;
     }
-    let states = scratch.alloc_slice_fill_copy(records.len(), State::default());
-    for &at in order.iter().rev() {
-        let (record, state) = (&records[at as usize], &mut states[at as usize]);
-        state.holds_agent |= record.role == Role::Agent;
-        state.holds_counted |= record.flags.contains(Flags::WAS_ROOT);
-        let state = *state;
-        if let Some(parent) = states.get_mut(links[at as usize].parent as usize) {
-            parent.holds_agent |= state.holds_agent && !record.role.is_step();
-            parent.holds_counted |= state.holds_counted;
+    let contents = runs::contents(trace, links, order);
+    let is_session = sessions(records, links, order, &contents);
+    let mut is_turn: Vec<bool> = links.iter().map(|link| is_session.get(link.parent as usize) == Some(&true)).collect();
+    for run in later_turns(records, links, order, &contents) {
+        is_turn[run as usize] = true;
+    }
+    for &at in order {
+        let link = links[at as usize];
+        if is_turn[at as usize] {
+            let link = &mut links[at as usize];
+            (link.parent, link.root, link.rooting) = (NONE, at, Rooting::Rooted);
+        } else if link.parent != NONE {
+            links[at as usize].root = links[link.parent as usize].root;
         }
     }
+}
+
+/// For each record, whether it is a span that stayed open across runs with a long silence between them.
+fn sessions(records: &[Record], links: &[Link], order: &[u32], contents: &[Contents]) -> Vec<bool> {
+    #[derive(Clone, Copy, Default)]
+    struct State {
+        /// It is an agent or a step, or lies under one.
+        enclosed: bool,
+        /// Of its children so far.
+        runs: u32,
+        busy_until: u64,
+        fell_silent: bool,
+        is_session: bool,
+    }
+    let mut states = vec![State::default(); records.len()];
     for &at in order {
         let (record, link) = (&records[at as usize], &links[at as usize]);
         let within = states.get(link.parent as usize).is_some_and(|parent| parent.enclosed);
@@ -47,22 +59,50 @@ pub fn divide(records: &[Record], links: &mut [Link], order: &[u32], scratch: &B
         if within || link.parent == NONE || record.flags.contains(Flags::TRANSPORT) {
             continue;
         }
-        let is_run = states[at as usize].holds_agent && !record.role.is_step();
+        let (above, is_run) = (link.parent as usize, contents[at as usize].agent().is_some());
         // A session's own span arrives last, when its early runs may have been counted on their own.
-        let counted_apart =
-            states[link.parent as usize].holds_counted && !records[link.parent as usize].flags.contains(Flags::IN_TURN);
-        let parent = &mut states[link.parent as usize];
+        let counted_apart = contents[above].has_counted_root && !records[above].flags.contains(Flags::IN_TURN);
+        let parent = &mut states[above];
         parent.fell_silent |= parent.runs > 0 && link.start > parent.busy_until + SILENCE;
         parent.is_session |= is_run && parent.runs > 0 && (parent.fell_silent || counted_apart);
         parent.runs += u32::from(is_run);
         parent.busy_until = parent.busy_until.max(link.end);
     }
+    states.into_iter().map(|state| state.is_session).collect()
+}
+
+/// The runs after the first under a root that has ended, where the root's context is kept for a whole conversation.
+/// What tells them from background work is that the root's own agent is run again.
+fn later_turns(records: &[Record], links: &[Link], order: &[u32], contents: &[Contents]) -> Vec<u32> {
+    #[derive(Default)]
+    struct Root {
+        first_agent: Option<u64>,
+        busy_until: u64,
+        reruns: u32,
+        is_conversation: bool,
+    }
+    let (mut roots, mut later_runs) = (AHashMap::<u32, Root>::new(), Vec::new());
     for &at in order {
-        let parent = links[at as usize].parent as usize;
-        if states.get(parent).is_some_and(|parent| parent.is_session) {
-            (links[at as usize].parent, links[at as usize].root) = (NONE, at);
-        } else if let Some(above) = links.get(parent) {
-            links[at as usize].root = above.root;
+        let (record, link) = (&records[at as usize], &links[at as usize]);
+        let Some(agent) = contents[at as usize].agent().filter(|_| link.root != NONE) else { continue };
+        let root = roots.entry(link.root).or_default();
+        let has_ended = |above: u32| links.get(above as usize).is_some_and(|above| above.end <= link.start);
+        let was_root = record.flags.contains(Flags::WAS_ROOT);
+        if has_ended(link.parent) && has_ended(link.root) && (root.first_agent.is_some() || was_root) {
+            let is_rerun = root.first_agent == Some(agent);
+            let follows_counted =
+                records[link.root as usize].flags.contains(Flags::IN_TURN) && !record.flags.contains(Flags::COUNTED);
+            let follows_pause = link.start > root.busy_until + SHORTEST_PAUSE.0;
+            root.reruns += u32::from(is_rerun);
+            root.is_conversation |=
+                was_root || (is_rerun && (follows_counted || follows_pause || root.reruns > RERUNS_OF_A_STREAM));
+            later_runs.push(at);
+        }
+        if record.role == Role::Agent {
+            root.first_agent.get_or_insert(agent);
+            root.busy_until = root.busy_until.max(link.end);
         }
     }
+    later_runs.retain(|&run| roots[&links[run as usize].root].is_conversation);
+    later_runs
 }

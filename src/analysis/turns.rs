@@ -1,12 +1,12 @@
-//! Each root's spans to a turn, to standalone steps, or to nothing.
+//! One part of a trace to a turn, or to standalone steps.
 
 use std::mem::take;
 
 use bumpalo::Bump;
 
 use super::{
-    Forest, NONE, Outcomes, Price, fit, identity, merge, names::Names, node::Node, owners, path::Path, phases,
-    sequence, steps,
+    NONE, Part, Price, Rooting, SHORTEST_PAUSE, fit, identity, merge, names::Names, node::Node, owners, path::Path,
+    phases, sequence, steps, stream,
 };
 use crate::{
     id::TraceId,
@@ -14,21 +14,16 @@ use crate::{
     turn::{Nanos, Phase, Segment, Standing, Step, StepType, Text, Turn, TurnStatus},
 };
 
-/// Agents that ask for approval pass through the asking even when a rule gives it. No person is this quick.
-const SHORTEST_PAUSE: Nanos = Nanos::from_millis(500);
-
 /// Scratch space that grew past this for one huge trace is not kept for the next.
 const KEPT_BYTES: usize = 1 << 18;
 
-/// Reasons to think that spans are missing, which the spans themselves cannot show.
+/// What assembly knows about a part that its spans cannot show.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Doubts {
-    /// The trace is being closed before its time.
-    pub cut_short: bool,
-    /// Spans that ended between these Unix times may have gone to a process that lost them.
-    pub blind: (u64, u64),
-    /// Turns under way until this Unix time have been counted, and their spans forgotten.
-    pub forgotten_at: Option<u64>,
+    /// Some of its spans may have been lost, or may be still to come.
+    pub may_lack_spans: bool,
+    /// Its turn has been counted, so only its new steps count.
+    pub is_late: bool,
 }
 
 /// Holds the settings, and buffers that outlast a trace.
@@ -38,7 +33,9 @@ pub struct Analyser {
     labels: Vec<Text>,
     path: Path,
     names: Names,
-    /// For the lists that last one trace. Using the same few cache lines again is quicker than any allocator.
+    /// For each record of the trace, the node that it last became.
+    positions: Vec<u32>,
+    /// For the lists that last one part. Using the same few cache lines again is quicker than any allocator.
     scratch: Bump,
     spare: (Vec<Step>, Vec<Segment>),
 }
@@ -57,79 +54,36 @@ impl Analyser {
         }
     }
 
-    /// Adds what has not been counted yet to `turns`, and marks it in the records. `forest` has linked `trace`.
-    pub fn analyse(
-        &mut self,
-        id: TraceId,
-        trace: &mut Trace,
-        forest: &mut Forest,
-        doubts: Doubts,
-        outcomes: &mut Outcomes,
-        turns: &mut Vec<Turn>,
-    ) {
-        let mut scratch = take(&mut self.scratch);
-        forest.divide(&trace.records, &scratch);
-        let positions = scratch.alloc_slice_fill_copy(trace.records.len(), 0);
-        // Spans with no root are late for whichever turn of their trace has been counted.
-        let has_turn = doubts.forgotten_at.is_some_and(|time| time > 0)
-            || trace.records.iter().any(|record| record.flags.contains(Flags::IN_TURN));
-        let root = |at: u32| forest.links[at as usize].root;
-        for part in forest.order.chunk_by(|&a, &b| root(a) == root(b)) {
-            let records = || part.iter().map(|&at| &trace.records[at as usize]);
-            let fresh =
-                records().filter(|record| !record.flags.intersects(Flags::SEEN | Flags::BORROWED)).count() as u64;
-            if fresh == 0 {
-                continue;
-            }
-            if !records().any(|record| record.role.is_step() || record.role == Role::Agent) {
-                outcomes.no_agent_work += fresh;
-                continue;
-            }
-            let nodes = nodes(trace, forest, part, positions, &scratch);
-            if has_turn && nodes[0].record.is_none() {
-                nodes[0].flags |= Flags::IN_TURN;
-            }
-            let mut turn = self.turn(id, trace, nodes, doubts, &scratch);
-            if !turn.is_complete() && turn.steps.iter().any(|step| step.counted) {
-                turn.steps.retain(|step| !step.counted);
-                turn.steps.iter_mut().for_each(|step| (step.parent, step.retry_of) = (None, None));
-            }
+    /// Frees the buffers that a large trace left behind.
+    pub fn shrink(&mut self) {
+        *self = Self { prices: take(&mut self.prices), labels: take(&mut self.labels), ..Self::default() };
+    }
 
-            let is_turn = turn.standing != Standing::Standalone;
-            for &at in part {
-                let record = &mut trace.records[at as usize];
-                record.flags.set(Flags::IN_TURN, is_turn || record.flags.contains(Flags::IN_TURN));
-                record.flags |= if is_turn || record.role.is_step() { Flags::COUNTED } else { Flags::empty() };
-            }
-            if turn.is_complete() {
-                trace.records[part[0] as usize].flags |= Flags::WAS_ROOT;
-            }
-            *match turn.standing {
-                Standing::Late => &mut outcomes.late,
-                Standing::Standalone if turn.steps.is_empty() => &mut outcomes.duplicate,
-                _ => &mut outcomes.analysed,
-            } += fresh;
-            if turn.standing == Standing::Turn || !turn.steps.is_empty() {
-                turns.push(turn);
-            }
-        }
-        for record in &mut trace.records {
-            outcomes.ignored += u64::from(record.role == Role::Ignore && !record.flags.contains(Flags::SEEN));
-            record.flags |= Flags::SEEN;
+    /// Takes a part that has a step or an agent. Unless the turn is complete, it has only the steps not yet counted.
+    pub fn analyse(&mut self, id: TraceId, trace: &Trace, part: Part<'_>, doubts: Doubts) -> Turn {
+        let mut scratch = take(&mut self.scratch);
+        self.positions.resize(trace.records.len(), 0);
+        let nodes = nodes(trace, part, &mut self.positions, &scratch);
+        let mut turn = self.turn(id, trace, nodes, doubts, &scratch);
+        if !turn.is_complete() && turn.steps.iter().any(|step| step.counted) {
+            turn.steps.retain(|step| !step.counted);
+            turn.steps.iter_mut().for_each(|step| (step.parent, step.retry_of) = (None, None));
         }
         scratch.reset();
         if scratch.allocated_bytes() <= KEPT_BYTES {
             self.scratch = scratch;
+        } else {
+            self.path = Path::default();
         }
+        turn
     }
 
     fn turn(&mut self, id: TraceId, trace: &Trace, nodes: &mut [Node<'_>], doubts: Doubts, scratch: &Bump) -> Turn {
         repair(nodes, trace, scratch);
         let root = &nodes[0];
-        let counted = nodes.iter().any(|node| node.flags.contains(Flags::IN_TURN));
         let standing = if root.role.is_step() || !nodes.iter().any(|node| node.role.is_agent_work()) {
             Standing::Standalone
-        } else if counted || doubts.forgotten_at.is_some_and(|time| root.start <= time) {
+        } else if doubts.is_late {
             Standing::Late
         } else {
             Standing::Turn
@@ -137,8 +91,7 @@ impl Analyser {
         let is_whole = standing == Standing::Turn
             && root.record.is_some()
             && !(root.flags.contains(Flags::UNTIMED) && root.duration() == 0)
-            && !doubts.cut_short
-            && !(root.start < doubts.blind.1 && root.end > doubts.blind.0);
+            && !doubts.may_lack_spans;
 
         let mut turn = identity::identify(&self.labels, id, trace, nodes, standing, &mut self.names);
         (turn.steps, turn.path) = take(&mut self.spare);
@@ -179,21 +132,15 @@ impl Analyser {
 }
 
 /// `positions` has a place for each record, to note which node it became.
-fn nodes<'a>(
-    trace: &'a Trace,
-    forest: &Forest,
-    part: &[u32],
-    positions: &mut [u32],
-    scratch: &'a Bump,
-) -> &'a mut [Node<'a>] {
-    let links = || part.iter().map(|&at| &forest.links[at as usize]);
-    let first = usize::from(links().all(|link| link.root == NONE));
-    let nodes = scratch.alloc_slice_fill_with(first + part.len(), |_| Node::blank());
+fn nodes<'a>(trace: &'a Trace, part: Part<'_>, positions: &mut [u32], scratch: &'a Bump) -> &'a mut [Node<'a>] {
+    let links = || part.members.iter().map(|&at| &part.links[at as usize]);
+    let first = usize::from(part.rooting() == Rooting::Rootless);
+    let nodes = scratch.alloc_slice_fill_with(first + part.spans(), |_| Node::blank());
     if first == 1 {
         (nodes[0].start, nodes[0].end) =
             links().fold((u64::MAX, 0), |(start, end), link| (link.start.min(start), link.end.max(end)));
     }
-    for (position, (&at, link)) in (first..).zip(part.iter().zip(links())) {
+    for (position, (&at, link)) in (first..).zip(part.members.iter().zip(links())) {
         let parent = positions.get(link.parent as usize).copied().unwrap_or(if position == 0 { NONE } else { 0 });
         if let Some(parent) = nodes[..position].get_mut(parent as usize) {
             parent.is_leaf = false;
@@ -218,7 +165,7 @@ fn repair(nodes: &mut [Node<'_>], trace: &Trace, scratch: &Bump) {
     fit::trim_last_call(nodes);
     fit::hoist(nodes, scratch);
     if !nodes[0].role.is_step() {
-        fit::follow_stream(nodes);
+        stream::follow(nodes);
         fit::surface_late_steps(nodes, scratch);
     }
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use crate::{
     id::{SpanId, TraceId},
-    trace::{Call, Role, Trace},
+    trace::{Call, Flags, Record, Role, Trace},
     turn::{Nanos, SECOND},
 };
 
@@ -24,6 +24,8 @@ pub struct Sighting {
     pub trace: TraceId,
     pub span: SpanId,
     pub arrived: Nanos,
+    /// It has been found in another trace, which counts it.
+    is_given_away: bool,
 }
 
 pub struct Calls {
@@ -48,37 +50,55 @@ impl Calls {
         if !self.is_started {
             return;
         }
-        for (record, trace) in spans.records.iter().zip(traces).filter(|(record, _)| record.role == Role::Model) {
+        let is_own_call = |record: &Record| record.role == Role::Model && !record.flags.contains(Flags::BORROWED);
+        for (record, trace) in spans.records.iter().zip(traces).filter(|(record, _)| is_own_call(record)) {
             while self.log.len() >= self.capacity || self.log.front().is_some_and(|first| first.arrived < oldest) {
                 if let Some(first) = self.log.pop_front().filter(|_| self.expired < self.indexed) {
                     self.index.remove(&(first.call.usage, first.call.end, self.expired));
                 }
                 self.expired += 1;
             }
-            self.log.push_back(Sighting { call: Call::of(spans, record), trace, span: record.id, arrived });
+            let is_given_away = record.flags.contains(Flags::GIVEN_AWAY);
+            self.log.push_back(Sighting {
+                call: Call::of(spans, record),
+                trace,
+                span: record.id,
+                arrived,
+                is_given_away,
+            });
         }
     }
 
     /// The same call in another trace. If there is one, `trace` stops being a place where others can find it, so that
     /// of two lone copies one remains.
-    pub fn yield_to_copy(&mut self, trace: TraceId, call: &Call) -> Option<Sighting> {
+    pub fn give_to_copy(&mut self, trace: TraceId, call: &Call) -> Option<Sighting> {
+        self.update_index();
+        let key = |end: u64| (call.usage, end, 0);
+        let earlier = self.index.range(key(call.end.saturating_sub(REACH))..key(call.end)).rev().take(NEIGHBOURS);
+        let later = self.index.range(key(call.end)..key(call.end + REACH)).take(NEIGHBOURS);
+        let near: Vec<usize> = earlier.chain(later).map(|key| (key.2 - self.expired) as usize).collect();
+        let sightings = near.iter().map(|&at| &self.log[at]);
+        // A span that was sent again has several sightings.
+        let is_given_away = |span: &Sighting| {
+            sightings.clone().any(|other| other.is_given_away && (other.trace, other.span) == (span.trace, span.span))
+        };
+        let copies = sightings
+            .clone()
+            .filter(|other| other.trace != trace && call.same_as(&other.call) && !is_given_away(other));
+        let copy = *copies.min_by_key(|other| (call.distance(&other.call), other.trace, other.span))?;
+        for at in near {
+            let own = &mut self.log[at];
+            own.is_given_away |= own.trace == trace;
+        }
+        Some(copy)
+    }
+
+    fn update_index(&mut self) {
         let first = self.indexed.max(self.expired);
         for (number, sighting) in (first..).zip(self.log.range((first - self.expired) as usize..)) {
             self.index.insert((sighting.call.usage, sighting.call.end, number));
         }
         self.indexed = self.expired + self.log.len() as u64;
-
-        let key = |end: u64| (call.usage, end, 0);
-        let earlier = self.index.range(key(call.end.saturating_sub(REACH))..key(call.end)).rev().take(NEIGHBOURS);
-        let later = self.index.range(key(call.end)..key(call.end + REACH)).take(NEIGHBOURS);
-        let near: Vec<_> = earlier.chain(later).map(|&key| (key, self.log[(key.2 - self.expired) as usize])).collect();
-        let copies =
-            near.iter().map(|(_, other)| other).filter(|other| other.trace != trace && call.same_as(&other.call));
-        let copy = *copies.min_by_key(|other| (call.distance(&other.call), other.trace, other.span))?;
-        for (key, _) in near.iter().filter(|(_, other)| other.trace == trace) {
-            self.index.remove(key);
-        }
-        Some(copy)
     }
 
     pub fn bytes(&self) -> usize {

@@ -1,20 +1,23 @@
 //! The account of every span.
 
-use std::ops::Add;
-
 use strum::{EnumCount, IntoStaticStr, VariantArray};
 
-use crate::analysis::Outcomes;
+use super::Outcomes;
 
-/// Why a trace closed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, IntoStaticStr, VariantArray)]
+/// Why a trace, or some of it, closed. Where several reasons apply, the last of them is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumCount, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Reason {
     Settled,
     NoParent,
     Idle,
+    /// It had no agent work, and its room was needed.
+    NoAgentWork,
     Evicted,
     Shutdown,
+    /// A turn had more spans than the limit.
+    TooLarge,
+    Panic,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,18 +28,4 @@ pub struct Counts {
     pub open_traces: u64,
     /// By `Reason as usize`.
     pub closed: [u64; Reason::COUNT],
-}
-
-impl Add for Counts {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            received: self.received + other.received,
-            outcomes: self.outcomes + other.outcomes,
-            open_spans: self.open_spans + other.open_spans,
-            open_traces: self.open_traces + other.open_traces,
-            closed: std::array::from_fn(|reason| self.closed[reason] + other.closed[reason]),
-        }
-    }
 }

@@ -8,46 +8,59 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
+use super::recent::{Recent, table_within};
 use crate::{
     id::{SpanId, TraceId},
+    short::little_endian,
     trace::Record,
-    turn::SECOND,
 };
 
 /// Odd and without pattern, so that ids made of counters or repeated bytes still fold apart.
 const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
+const MILLISECOND: u64 = 1_000_000;
+/// Among more folded ids than this, one in a million new spans would match by chance.
+const FEW_IDS: usize = 4096;
 
 /// What is known of a trace from before it was forgotten.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Earlier {
+pub struct Remains {
     /// The Unix time by which its turns had ended, or zero if it had none.
     pub until: u64,
+    /// One of them was counted without its root, and may go on.
+    pub is_unfinished: bool,
     /// Folded and sorted.
-    spans: Vec<u32>,
+    pub spans: Vec<u32>,
 }
 
-fn fold(id: SpanId) -> u32 {
-    (id.0.wrapping_mul(MIXER) >> 32) as u32
+/// A span id with its differences spread over the high bits.
+pub fn mix(id: SpanId) -> u64 {
+    id.0.wrapping_mul(MIXER)
 }
 
-impl Earlier {
-    pub fn add(&mut self, records: &[Record]) {
-        self.spans.extend(records.iter().map(|record| fold(record.id)));
+fn fold(mixed: u64) -> u32 {
+    (mixed >> 32) as u32
+}
+
+impl Remains {
+    /// Takes ids with the newest first, and leaves it with no more than `most`.
+    pub fn add(&mut self, mixed_ids: impl Iterator<Item = u64>, most: usize) {
+        let older = std::mem::take(&mut self.spans);
+        self.spans = mixed_ids.map(fold).chain(older).take(most).collect();
         self.spans.sort_unstable();
     }
 
-    pub fn has(&self, id: SpanId) -> bool {
-        self.spans.binary_search(&fold(id)).is_ok()
+    pub fn has(&self, record: &Record) -> bool {
+        let is_too_new = self.spans.len() > FEW_IDS && self.until > 0 && record.end > self.until;
+        !is_too_new && self.spans.binary_search(&fold(mix(record.id))).is_ok()
     }
 
-    pub fn bytes(&self) -> usize {
-        size_of::<Self>() + size_of_val(&self.spans[..])
+    pub fn heap_bytes(&self) -> usize {
+        size_of_val(&self.spans[..])
     }
 }
 
 /// A trace id folded in half, unaligned so that an entry has no padding.
 type Key = [u8; 8];
-type Table<V> = HashMap<Key, V, ahash::RandomState>;
 
 fn key(id: TraceId) -> Key {
     let id = u128::from_be_bytes(id.0);
@@ -59,48 +72,59 @@ fn id_for(key: Key) -> TraceId {
     TraceId(u128::from(u64::from_be_bytes(key)).to_be_bytes())
 }
 
-/// Each kind has two generations, the newer first. When it is full, the older goes.
-#[derive(Default)]
+/// `until` in milliseconds and then `is_unfinished` as one bit. Two bytes more would halve the table.
+#[derive(Clone, Copy)]
+struct Ending([u8; 6]);
+
+impl Ending {
+    fn of(remains: &Remains) -> Self {
+        let [bytes @ .., _, _] =
+            (remains.until.div_ceil(MILLISECOND) << 1 | u64::from(remains.is_unfinished)).to_le_bytes();
+        Self(bytes)
+    }
+
+    fn remains(self) -> Remains {
+        let packed = little_endian(&self.0);
+        Remains { until: (packed >> 1) * MILLISECOND, is_unfinished: packed & 1 == 1, spans: Vec::new() }
+    }
+}
+
 pub struct Forgotten {
-    /// Unix seconds.
-    times: [Table<u32>; 2],
+    times: Recent<Key, Ending>,
+    /// Traces that were dropped without a root or any agent work. They are apart so that they push out no turn's time.
+    dropped: Recent<Key, ()>,
+    /// Two generations, the newer first. When it is full, the older goes.
     ids: [Ids; 2],
-    most_times: usize,
     most_traces: usize,
     most_spans: usize,
 }
 
 #[derive(Default)]
 struct Ids {
-    places: Table<Range<u32>>,
+    places: HashMap<Key, Range<u32>, ahash::RandomState>,
     spans: Vec<u32>,
-}
-
-/// How many entries the largest table within `bytes` holds, and what it takes. It has a power of two of slots.
-fn table<V>(bytes: usize) -> (usize, usize) {
-    let slot = size_of::<(Key, V)>() + 1;
-    let slots = 1 << (bytes / slot).max(8).ilog2();
-    (slots / 8 * 7, slots * slot)
 }
 
 impl Forgotten {
     pub fn new(budget: usize) -> Self {
-        let generation = budget / 2;
-        let (most_times, times) = table::<u32>(generation / 2);
-        let (most_traces, places) = table::<Range<u32>>(generation / 5);
-        let most_spans = generation.saturating_sub(times + places) / size_of::<u32>();
-        Self { most_times, most_traces, most_spans, ..Self::default() }
+        let (for_times, for_dropped) = (budget / 20 * 9, budget / 20 * 2);
+        let generation = (budget - for_times - for_dropped) / 2;
+        let (most_traces, places) = table_within::<(Key, Range<u32>)>(generation / 2);
+        let most_spans = (generation.saturating_sub(places) / size_of::<u32>()).min(u32::MAX as usize);
+        let (times, dropped) = (Recent::within(for_times), Recent::within(for_dropped));
+        Self { times, dropped, ids: Default::default(), most_traces, most_spans }
     }
 
-    pub fn insert(&mut self, id: TraceId, earlier: &Earlier) {
-        if earlier.until > 0 {
-            if self.times[0].len() >= self.most_times {
-                self.times.swap(0, 1);
-                self.times[0].clear();
-            }
-            self.times[0].insert(key(id), earlier.until.div_ceil(SECOND).try_into().unwrap_or(u32::MAX));
+    /// One huge trace must not push out the ids of all the others.
+    pub fn ids_per_trace(&self) -> usize {
+        self.most_spans / 4
+    }
+
+    pub fn insert(&mut self, id: TraceId, remains: &Remains) {
+        if remains.until > 0 {
+            self.times.insert(key(id), Ending::of(remains));
         }
-        let more = &earlier.spans[..earlier.spans.len().min(self.most_spans)];
+        let more = &remains.spans[..remains.spans.len().min(self.ids_per_trace())];
         if more.is_empty() {
             return;
         }
@@ -118,27 +142,38 @@ impl Forgotten {
         newer.places.insert(key(id), start as u32..newer.spans.len() as u32);
     }
 
-    pub fn get(&self, id: TraceId) -> Option<Earlier> {
-        let until = self.times.iter().find_map(|times| times.get(&key(id)));
-        let spans = self.ids.iter().find_map(|ids| Some(ids.at(ids.places.get(&key(id))?)));
-        (until.is_some() || spans.is_some()).then(|| Earlier {
-            until: until.map_or(0, |&seconds| u64::from(seconds) * SECOND),
-            spans: spans.unwrap_or_default(),
-        })
+    pub fn get(&self, id: TraceId) -> Option<Remains> {
+        let ending = self.times.get(key(id)).map(Ending::remains);
+        match self.ids.iter().find_map(|ids| Some(ids.at(ids.places.get(&key(id))?))) {
+            Some(spans) => Some(Remains { spans, ..ending.unwrap_or_default() }),
+            None => ending,
+        }
+    }
+
+    pub fn note_dropped(&mut self, id: TraceId) {
+        self.dropped.insert(key(id), ());
+    }
+
+    pub fn was_dropped(&self, id: TraceId) -> bool {
+        self.dropped.get(key(id)).is_some()
     }
 
     /// Entries that give the same again when inserted in this order.
-    pub fn iter(&self) -> impl Iterator<Item = (TraceId, Earlier)> {
-        let time = |(&key, &seconds)| (id_for(key), Earlier { until: u64::from(seconds) * SECOND, spans: Vec::new() });
+    pub fn iter(&self) -> impl Iterator<Item = (TraceId, Remains)> {
+        let time = |(key, ending): (Key, Ending)| (id_for(key), ending.remains());
         let spans = self.ids.iter().rev().flat_map(|ids| {
-            ids.places.iter().map(|(&key, place)| (id_for(key), Earlier { until: 0, spans: ids.at(place) }))
+            ids.places.iter().map(|(&key, place)| (id_for(key), Remains { spans: ids.at(place), ..Remains::default() }))
         });
-        self.times.iter().rev().flatten().map(time).chain(spans)
+        self.times.iter().map(time).chain(spans)
+    }
+
+    pub fn dropped(&self) -> impl Iterator<Item = TraceId> {
+        self.dropped.iter().map(|(key, ())| id_for(key))
     }
 
     pub fn bytes(&self) -> usize {
         let ids = self.ids.iter().map(|ids| ids.places.allocation_size() + ids.spans.capacity() * size_of::<u32>());
-        self.times.iter().map(Table::allocation_size).chain(ids).sum()
+        self.times.bytes() + self.dropped.bytes() + ids.sum::<usize>()
     }
 }
 
@@ -151,21 +186,26 @@ impl Ids {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::turn::SECOND;
 
     #[test]
     fn times_outlast_ids_within_the_budget_and_survive_a_copy() {
         let id = |number: u128| TraceId((number << 64 | 7).to_be_bytes());
+        let span = Record { id: SpanId(3), ..Record::default() };
         let mut forgotten = Forgotten::new(1 << 16);
         for number in 0..5000 {
-            forgotten.insert(id(number), &Earlier { until: SECOND, spans: vec![fold(SpanId(3)); 10] });
+            forgotten.insert(
+                id(number),
+                &Remains { until: SECOND, is_unfinished: true, spans: vec![fold(mix(span.id)); 10] },
+            );
         }
         assert!(forgotten.bytes() <= 1 << 16);
 
         let mut copy = Forgotten::new(1 << 16);
-        forgotten.iter().for_each(|(id, earlier)| copy.insert(id, &earlier));
+        forgotten.iter().for_each(|(id, remains)| copy.insert(id, &remains));
         for kept in [forgotten, copy] {
-            let known = |number| kept.get(id(number)).map(|earlier| (earlier.until, earlier.has(SpanId(3))));
-            assert_eq!([4999, 4100, 0].map(known), [Some((SECOND, true)), Some((SECOND, false)), None]);
+            let known = |number| kept.get(id(number)).map(|remains| (remains.until, remains.has(&span)));
+            assert_eq!([4999, 4500, 0].map(known), [Some((SECOND, true)), Some((SECOND, false)), None]);
         }
     }
 }

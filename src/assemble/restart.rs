@@ -1,53 +1,146 @@
 //! Handing traces from one run to the next.
 
-use super::{Assembler, Kept, shard::Stage};
-use crate::{id::TraceId, turn::Nanos};
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Assembler,
+    entry::{Entry, Holder, Stage},
+    forgotten::Remains,
+    kept::{Kept, Past},
+};
+use crate::{
+    id::TraceId,
+    trace::{LATEST_TIME, Trace},
+    turn::Nanos,
+};
+
+/// One piece of what an assembler knows. Saved files hold these variants by their place: add at the end.
+#[derive(Serialize, Deserialize)]
+pub enum SavedItem<'a> {
+    Trace(SavedTrace<'a>),
+    Forgotten(TraceId, Remains),
+    Dropped(TraceId),
+    /// A service whose callers' spans arrive here, and when that was last seen.
+    Called(u64, Nanos),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedTrace<'a> {
+    id: TraceId,
+    trace: Cow<'a, Trace>,
+    /// That of each record.
+    arrivals: Vec<Nanos>,
+    open_spans: u32,
+    past: Cow<'a, Option<Box<Past>>>,
+    /// How long it had been closed.
+    age: Nanos,
+    has_agent_work: bool,
+    was_cut_short: bool,
+}
+
+/// A trace as format 1 saved it.
+#[derive(Deserialize)]
+pub struct TraceV1 {
+    id: TraceId,
+    trace: Trace,
+    open_spans: u32,
+    /// When its forgotten turns had ended, and their folded span ids.
+    remains: Option<(u64, Vec<u32>)>,
+    /// Its turns are in the history already. The history shows a turn once however often it is stored.
+    _is_stored: bool,
+}
+
+impl From<TraceV1> for SavedItem<'_> {
+    fn from(TraceV1 { id, trace, open_spans, remains, .. }: TraceV1) -> Self {
+        match remains.map(|(until, spans)| Remains { until, is_unfinished: until > 0, spans }) {
+            Some(remains) if trace.records.is_empty() && open_spans == 0 => Self::Forgotten(id, remains),
+            remains => Self::Trace(SavedTrace {
+                id,
+                // No arrival was saved. The latest that it can have been gives the least doubt.
+                arrivals: vec![Nanos::MAX; trace.records.len()],
+                has_agent_work: remains.is_some() || trace.records.iter().any(|record| record.role.is_measured()),
+                trace: Cow::Owned(trace),
+                open_spans,
+                past: Cow::Owned(remains.map(|remains| Box::new(Past { remains, ..Past::default() }))),
+                // It does not say which of its calls were given to another trace, so none may be found as a copy.
+                age: Nanos::from_seconds(60),
+                was_cut_short: false,
+            }),
+        }
+    }
+}
+
+impl SavedItem<'_> {
+    /// Whether what was read from a disk holds to what the analysis relies on.
+    pub fn is_sound(&self) -> bool {
+        let Self::Trace(SavedTrace { trace, arrivals, open_spans, .. }) = self else { return true };
+        arrivals.len() == trace.records.len()
+            && trace.records.iter().filter(|record| record.is_open()).count() <= *open_spans as usize
+            && trace.records.iter().all(|record| record.start <= record.end && record.end <= LATEST_TIME)
+    }
+}
 
 impl Assembler {
-    /// Hands over every trace, open or remembered, to be saved. Those whose turns no scraper has seen are handed
-    /// over as open, since what they added to the metrics is about to be lost unseen.
-    pub fn save<E>(
-        &self,
-        scraped_until: Option<Nanos>,
-        mut each: impl FnMut(TraceId, &Kept) -> Result<(), E>,
-    ) -> Result<(), E> {
-        for shard in &self.shards {
-            let shard = shard.lock();
-            for (id, earlier) in shard.forgotten.iter() {
-                each(id, &Kept { earlier: Some(earlier.into()), ..Kept::default() })?;
-            }
-            for (&id, entry) in &shard.traces {
-                if entry.stage == Stage::Closed
-                    && entry.is_recountable
-                    && scraped_until.is_some_and(|time| entry.since > time || entry.unseen.strong_count() > 0)
-                {
-                    let mut kept = entry.kept.clone();
-                    kept.uncount();
-                    each(id, &kept)?;
-                } else {
-                    each(id, &entry.kept)?;
-                }
-            }
-        }
-        Ok(())
+    /// Everything that the next run needs. No trace may be with a closer.
+    pub fn save(&self, now: Nanos) -> impl Iterator<Item = SavedItem<'_>> {
+        let called: Vec<_> = self.context.senders.lock().called.iter().collect();
+        let traces = self.traces.iter().map(move |(id, entry)| SavedTrace {
+            id,
+            trace: Cow::Borrowed(&entry.kept.trace),
+            arrivals: entry.kept.trace.records.iter().map(|record| record.arrived).collect(),
+            open_spans: entry.kept.open_spans,
+            past: Cow::Borrowed(&entry.kept.past),
+            age: now - entry.since,
+            has_agent_work: entry.holder != Holder::NoAgentWork,
+            was_cut_short: entry.was_cut_short,
+        });
+        (called.into_iter().map(|(service, seen)| SavedItem::Called(service, seen)))
+            .chain(self.forgotten.iter().map(|(id, remains)| SavedItem::Forgotten(id, remains)))
+            .chain(self.forgotten.dropped().map(SavedItem::Dropped))
+            .chain(traces.map(SavedItem::Trace))
     }
 
-    /// Takes back a saved trace. Its open spans count as received, so that this process's account adds up too.
-    pub fn resume(&self, id: TraceId, kept: Kept, now: Nanos) {
-        if let Some(earlier) = kept.earlier.as_ref().filter(|_| kept.trace.records.is_empty() && kept.open_spans == 0) {
-            return self.shard(self.hash(id)).lock().forgotten.insert(id, earlier);
+    pub fn resume(&mut self, item: SavedItem<'_>) {
+        match item {
+            SavedItem::Trace(saved) => self.resume_trace(saved),
+            SavedItem::Forgotten(id, remains) => self.forgotten.insert(id, &remains),
+            SavedItem::Dropped(id) => self.forgotten.note_dropped(id),
+            SavedItem::Called(service, seen) => self.context.senders.lock().called.insert(service, seen),
         }
-        let now = self.tick(now);
-        self.change(self.shard(self.hash(id)), |shard| {
-            shard.check_later_if_lone(id, kept.trace.records.iter(), now);
-            shard.counts.received += u64::from(kept.open_spans);
-            shard.update(id, |entry| {
-                (entry.kept, entry.since) = (kept, now);
-                if entry.kept.open_spans > 0 {
-                    entry.reopen(now);
-                }
-            });
-        });
+    }
+
+    /// Open spans count as received, so that this process's account adds up too.
+    fn resume_trace(&mut self, saved: SavedTrace<'_>) {
+        let (now, waits) = (self.context.started, self.context.waits);
+        let mut trace = saved.trace.into_owned();
+        for (record, arrived) in trace.records.iter_mut().zip(saved.arrivals) {
+            record.arrived = arrived.min(now);
+        }
+        let worker = trace.records.iter().find(|record| record.role.is_measured()).or(trace.records.first());
+        let holder = match worker {
+            _ if !saved.has_agent_work => Holder::NoAgentWork,
+            Some(record) => Holder::of(&trace, record),
+            None => Holder::Service(0),
+        };
+        let mut entry = Entry {
+            holder,
+            has_lone_calls: trace.records.iter().any(|record| record.is_open() && record.is_lone_call()),
+            was_cut_short: saved.was_cut_short,
+            since: now - saved.age,
+            kept: Kept { trace, open_spans: saved.open_spans, past: saved.past.into_owned() },
+            ..Entry::default()
+        };
+        if saved.open_spans > 0 {
+            (entry.opened, entry.last_arrival, entry.deadline) = (now, now, now + waits.settle + waits.slack);
+            entry.unread_spans = saved.open_spans;
+            entry.enter(Stage::Settling, now);
+        } else {
+            self.next_expiry = self.next_expiry.min(entry.since + waits.idle);
+        }
+        self.counts.received += u64::from(saved.open_spans);
+        self.traces.update_or_insert(saved.id, || entry, |_| {});
         self.forget_for_room();
     }
 }

@@ -51,7 +51,14 @@ fn from_exporter(url: &BaseUrl, options: &Options) -> Result<(), Failure> {
     let mut turns = Vec::new();
     for id in ids.collect::<Result<BTreeSet<_>, _>>()? {
         let fetched = runtime.block_on(web::fetch(url, id, options.token_file.as_deref()));
-        turns.extend(fetched.map_err(|cause| format!("{url}: {cause}"))?);
+        let stored = fetched.map_err(|cause| format!("{url}: {cause}"))?;
+        if stored.omitted > 0 {
+            eprintln!(
+                "warning: trace {id} is too long to fetch whole, and {} of its turns are left out",
+                stored.omitted
+            );
+        }
+        turns.extend(stored.turns);
     }
     Ok(write(options.format, &turns)?)
 }

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::Failure;
 use crate::{
     config::{self, Config, Flags},
-    demo,
+    demo, memory,
     server::Prepared,
 };
 
@@ -24,14 +24,17 @@ pub fn run(flags: &Flags, demo: Option<demo::Options>) -> Result<(), Failure> {
     if let Some(scratch) = &scratch {
         config.storage.path = scratch.path().into();
     }
+    let is_forwarding = config.forward.is_on();
     let prepared = Prepared::new(config)?;
-    // One core is left to the thread that closes traces. A spare worker would only be woken to find nothing to do.
-    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1).max(1);
-    let ingest = Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    // One core is left to the threads that close traces. A spare worker would only be woken to find nothing to do.
+    let runtime = || Builder::new_multi_thread().worker_threads((memory::cores() - 1).max(1)).enable_all().build();
+    let ingest = runtime()?;
+    // Compressing for the backend takes milliseconds at a time, for which no sender should wait.
+    let forward = is_forwarding.then(runtime).transpose()?;
     Builder::new_current_thread().enable_all().build()?.block_on(async {
         let shutdown = CancellationToken::new();
         let signalled = signal()?;
-        let server = prepared.start(ingest.handle().clone())?;
+        let server = prepared.start(ingest.handle().clone(), forward.as_ref().unwrap_or(&ingest).handle())?;
         let stop = shutdown.clone();
         tokio::spawn(async move {
             signalled.await;

@@ -12,9 +12,9 @@ use crate::{
     analysis::{Analyser, Price},
     assemble,
     dialect::{Reader, Rule},
-    forward, history, metrics,
-    pipeline::Budget,
-    receive,
+    forward, history,
+    memory::{MemoryBudget, Shares},
+    metrics, receive,
     trace::MAX_LABELS,
     web,
 };
@@ -28,7 +28,7 @@ pub struct Config {
     pub otlp: receive::Settings,
     pub web: web::Settings,
     pub traces: assemble::Settings,
-    pub memory: Budget,
+    pub memory: MemoryBudget,
     pub metrics: metrics::Settings,
     pub storage: history::Settings,
     pub forward: forward::Settings,
@@ -54,6 +54,10 @@ impl Config {
         Analyser::new(&self.prices, self.labels.keys().map(String::as_str))
     }
 
+    pub fn shares(&self) -> Shares {
+        self.memory.shares(self.forward.is_on())
+    }
+
     fn validate(&self) -> Result<(), Invalid> {
         let invalid = |key: &str, cause: &dyn Display| Invalid { key: key.into(), message: format!("{key}: {cause}") };
         let assemble::Settings { settle, parent_wait, idle_limit, .. } = self.traces;
@@ -65,10 +69,10 @@ impl Config {
                 return Err(invalid(key, &"must be between 1ms and 24h"));
             }
         }
-        if self.memory.budget < Budget::SMALLEST {
+        if self.memory.budget < MemoryBudget::SMALLEST {
             return Err(invalid(
                 "memory.budget",
-                &format_args!("must be at least {}, such as \"512 MiB\"", Budget::SMALLEST),
+                &format_args!("must be at least {}, such as \"512 MiB\"", MemoryBudget::SMALLEST),
             ));
         }
         if self.storage.max_size < SMALLEST_HISTORY {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::{
     sync::mpsc::UnboundedReceiver,
-    task::{self, JoinSet},
+    task::JoinSet,
     time::{self, Instant},
 };
 use tokio_util::sync::CancellationToken;
@@ -36,6 +36,7 @@ const BETWEEN_WARNINGS: Duration = Duration::from_secs(30);
 pub struct Dispatcher {
     backend: Backend,
     retry_for: Duration,
+    down_since: Mutex<Option<Instant>>,
     /// The queue takes no more.
     pub closing: CancellationToken,
     /// What is still unsent fails.
@@ -64,7 +65,8 @@ impl Warnings {
 impl Dispatcher {
     pub fn new(backend: Backend, retry_for: Duration) -> Self {
         let [closing, abandoned] = Default::default();
-        Self { backend, retry_for, closing, abandoned, retries: Warnings::default(), losses: Warnings::default() }
+        let [retries, losses] = Default::default();
+        Self { backend, retry_for, down_since: Mutex::default(), closing, abandoned, retries, losses }
     }
 
     pub async fn run(self: Arc<Self>, mut queue: UnboundedReceiver<Parcel>) {
@@ -122,13 +124,8 @@ impl Dispatcher {
 
     async fn deliver(self: Arc<Self>, parcels: Vec<Parcel>) {
         let mut groups = vec![parcels];
-        while let Some(parcels) = groups.pop() {
-            let this = Arc::clone(&self);
-            let encoded = task::spawn_blocking(move || {
-                (this.backend.encode(parcels.iter().map(|parcel| &parcel.request[..])), parcels)
-            });
-            let Ok((Ok(body), mut parcels)) = encoded.await else { continue };
-            match self.post(body).await {
+        while let Some(mut parcels) = groups.pop() {
+            match self.post(parcels.iter().map(|parcel| parcel.request.clone()).collect()).await {
                 Ok(Taken { rejected, remark }) => {
                     if rejected > 0 || !remark.is_empty() {
                         self.losses.warn(format_args!("the backend rejected {rejected} spans: {remark}"));
@@ -150,9 +147,9 @@ impl Dispatcher {
         }
     }
 
-    async fn post(&self, body: Bytes) -> Result<Taken, Failure> {
+    async fn post(&self, requests: Vec<Bytes>) -> Result<Taken, Failure> {
         let started = Instant::now();
-        (|| self.backend.post(body.clone()))
+        (|| self.attempt(requests.clone()))
             .retry(BACKOFF)
             .adjust(|failure, backoff| {
                 let Kind::Passing(asked) = failure.kind else { return None };
@@ -160,5 +157,18 @@ impl Dispatcher {
             })
             .notify(|failure, _| self.retries.warn(format_args!("trying again: {}", failure.reason)))
             .await
+    }
+
+    async fn attempt(&self, requests: Vec<Bytes>) -> Result<Taken, Failure> {
+        let result = self.backend.post(requests).await;
+        let is_down = matches!(result, Err(Failure { kind: Kind::Passing(_), .. }));
+        let mut down_since = self.down_since.lock();
+        *down_since = is_down.then(|| down_since.unwrap_or_else(Instant::now));
+        result
+    }
+
+    /// Whether every attempt has failed for as long as one request is tried.
+    pub fn has_given_up(&self) -> bool {
+        self.down_since.lock().is_some_and(|since| since.elapsed() >= self.retry_for)
     }
 }

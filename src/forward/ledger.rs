@@ -5,6 +5,7 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
+use bytes::Bytes;
 use prometheus_client::{
     metrics::{counter::Counter, family::Family, gauge::Gauge},
     registry::Registry,
@@ -48,6 +49,10 @@ impl Ledger {
 
     pub fn failed(&self) -> u64 {
         self.failed.get()
+    }
+
+    pub fn fail(&self, spans: u64) {
+        self.failed.inc_by(spans);
     }
 
     pub fn try_claim(self: &Arc<Self>, bytes: usize) -> Option<Claim> {
@@ -102,14 +107,14 @@ impl Drop for Claim {
 
 /// A queued request. However it comes to be dropped, the spans that were not settled count as failed.
 pub struct Parcel {
-    pub request: Vec<u8>,
+    pub request: Bytes,
     spans: u64,
     claim: Claim,
 }
 
 impl Parcel {
     pub fn new(request: Vec<u8>, spans: u64, claim: Claim) -> Self {
-        Self { request, spans, claim }
+        Self { request: request.into(), spans, claim }
     }
 
     /// Counts the spans of parcels that went in one request, of which the backend says it refused `rejected`.

@@ -1,7 +1,7 @@
 //! Passes spans on to a tracing backend over OTLP.
 //!
-//! Room in the queue is reserved before a request is acknowledged, so a backend that is slow or dead holds senders
-//! back. Every span that enters the queue ends in one of three counters.
+//! Room in the queue is reserved before a request is acknowledged, so a backend that is slow or down has
+//! senders try again, until it has been down for too long. Every acknowledged span ends in one of three counters.
 
 mod annotate;
 mod backend;
@@ -9,6 +9,8 @@ mod batch;
 mod client;
 mod dispatch;
 mod ledger;
+mod over_grpc;
+mod over_http;
 mod reply;
 mod settings;
 #[cfg(test)]
@@ -44,7 +46,7 @@ pub struct Room {
 }
 
 impl Forwarder {
-    /// `None` if no endpoint is set. Otherwise it must be called inside a Tokio runtime.
+    /// `None` if no endpoint is set. Otherwise it must be called inside a Tokio runtime, which it will keep busy.
     pub fn start(settings: &Settings, queue_bytes: usize) -> Result<Option<Self>, SettingsError> {
         let Some(backend) = Backend::new(settings)? else { return Ok(None) };
         let dispatcher = Arc::new(Dispatcher::new(backend, settings.retry_for));
@@ -59,8 +61,20 @@ impl Forwarder {
         Some(Room { claim, queue: self.queue.clone() })
     }
 
+    /// Whether the backend has been down for so long that senders should no longer be held back for it. A Collector that
+    /// waits to try again sends nothing new, and the metrics would stop.
+    pub fn has_given_up(&self) -> bool {
+        self.dispatcher.has_given_up()
+    }
+
+    /// Counts spans that were acknowledged without room in the queue.
+    pub fn lose(&self, spans: u64) {
+        self.dispatcher.losses.warn(format_args!("spans are lost, since the backend is down and the queue is full"));
+        self.ledger.fail(spans);
+    }
+
     /// Queues spans that were acknowledged earlier. They are never refused: their memory was the open traces' until
-    /// now, and no new trace is admitted while the queue is over its size.
+    /// now, and no more spans are held while the queue is over its size.
     pub fn release(&self, request: Vec<u8>, spans: u64) {
         Room { claim: self.ledger.claim(request.len()), queue: self.queue.clone() }.send(request, spans);
     }

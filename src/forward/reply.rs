@@ -1,6 +1,6 @@
 //! What a backend's answer means, by the OTLP specification.
 
-use std::time::Duration;
+use std::{error::Error, iter, time::Duration};
 
 use http::{HeaderMap, header, response::Parts};
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
@@ -9,8 +9,8 @@ use prost::Message;
 use tonic::{Code, Status};
 use tonic_types::StatusExt;
 
-/// A gRPC message starts with a flag for compression and its length.
-pub const GRPC_PREFIX: usize = 5;
+/// The limit that OTLP recommends.
+pub const MAX_RESPONSE_BYTES: usize = 4 << 20;
 const QUOTED_CHARS: usize = 200;
 
 /// The request was accepted, if not all of it.
@@ -51,15 +51,10 @@ pub fn http(head: &Parts, body: &[u8]) -> Result<Taken, Failure> {
     }
 }
 
-pub fn grpc(head: &Parts, body: &[u8], trailers: Option<&HeaderMap>) -> Result<Taken, Failure> {
-    // Without a gRPC status, the answer is a proxy's or another kind of server's.
-    let status = Status::from_header_map(trailers.unwrap_or(&head.headers)).ok_or_else(|| {
-        let Failure { kind, reason } = http_failure(head);
-        Failure { kind, reason: format!("{reason}, and no gRPC status") }
-    })?;
+/// Takes a status that is not `Ok`. tonic has made one from the HTTP status of an answer that is not gRPC.
+pub fn grpc(status: &Status) -> Failure {
     let delay = status.get_details_retry_info().map(|info| info.retry_delay.unwrap_or_default());
     let kind = match (status.code(), delay) {
-        (Code::Ok, _) => return Ok(taken(body.get(GRPC_PREFIX..).unwrap_or_default())),
         (
             Code::Cancelled
             | Code::DeadlineExceeded
@@ -78,7 +73,7 @@ pub fn grpc(head: &Parts, body: &[u8], trailers: Option<&HeaderMap>) -> Result<T
         code @ (Code::Unauthenticated | Code::PermissionDenied) => format!("gRPC status {code:?}"),
         code => format!("gRPC status {code:?}: {}", quote(status.message())),
     };
-    Err(Failure { kind, reason })
+    Failure { kind, reason }
 }
 
 fn http_failure(head: &Parts) -> Failure {
@@ -99,7 +94,7 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 }
 
 /// A body that cannot be read reports no partial success: some backends answer protobuf with JSON.
-fn taken(body: &[u8]) -> Taken {
+pub fn taken(body: &[u8]) -> Taken {
     let partial = ExportTraceServiceResponse::decode(body).ok().and_then(|response| response.partial_success);
     partial.map_or_else(Taken::default, |partial| Taken {
         rejected: partial.rejected_spans.try_into().unwrap_or(0),
@@ -109,4 +104,9 @@ fn taken(body: &[u8]) -> Taken {
 
 fn quote(message: &str) -> String {
     message.chars().take(QUOTED_CHARS).flat_map(char::escape_debug).collect()
+}
+
+/// The outermost message of a client's error says only that a request failed.
+pub fn causes(error: &dyn Error) -> String {
+    iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

@@ -10,8 +10,6 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
-const GRPC_PATH: &str = "/opentelemetry.proto.collector.trace.v1.TraceService/Export";
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -78,20 +76,25 @@ impl Default for Settings {
 impl Settings {
     /// Finds what would stop the start, without connecting.
     pub fn check(&self) -> Result<(), SettingsError> {
-        super::Backend::new(self).map(drop)
+        super::Backend::check(self)
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.endpoint.as_deref().is_some_and(|endpoint| !endpoint.is_empty())
     }
 
     pub(super) fn url(&self) -> Result<Option<Url>, SettingsError> {
-        let Some(endpoint) = self.endpoint.as_deref().filter(|endpoint| !endpoint.is_empty()) else { return Ok(None) };
+        let Some(endpoint) = self.endpoint.as_deref().filter(|_| self.is_on()) else { return Ok(None) };
         let url = Url::parse(endpoint).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut url = url.ok_or(SettingsError::Endpoint)?;
         if !url.username().is_empty() || url.password().is_some() {
             return Err(SettingsError::Credentials);
         }
-        match self.protocol {
-            Protocol::Grpc => url.set_path(GRPC_PATH),
-            Protocol::Http if url.path() == "/" => url.set_path("/v1/traces"),
-            Protocol::Http => {}
+        if self.timeout.is_zero() {
+            return Err(SettingsError::Timeout);
+        }
+        if self.protocol == Protocol::Http && url.path() == "/" {
+            url.set_path("/v1/traces");
         }
         Ok(Some(url))
     }

@@ -1,5 +1,6 @@
 //! Turns to and from their stored form.
 
+use bytes::Buf;
 use prost::Message;
 
 use super::record::{self, Coded};
@@ -16,14 +17,48 @@ pub enum DecodeError {
     Inconsistent,
 }
 
-/// Encodings of several lists, put end to end, are the encoding of the whole.
-pub fn encode(turns: &[Turn]) -> Vec<u8> {
-    record::Turns { turns: turns.iter().map(turn_record).collect() }.encode_to_vec()
+/// Steps or segments that are put into their stored form at a time. That form takes more memory than they do.
+const PARTS_AT_ONCE: usize = 256;
+/// The key of `record::Turns::turns`.
+const TURNS_KEY: u8 = 0x0a;
+
+/// Some or all of what is stored of a trace.
+#[derive(Debug, Default, PartialEq)]
+pub struct Stored {
+    pub turns: Vec<Turn>,
+    /// How many more turns, or sets of steps outside one, there are.
+    pub omitted: u64,
 }
 
-pub fn decode(bytes: &[u8]) -> Result<Vec<Turn>, DecodeError> {
-    let turns = record::Turns::decode(bytes)?.turns.into_iter().map(|record| turn(record).filter(is_consistent));
-    turns.collect::<Option<_>>().ok_or(DecodeError::Inconsistent)
+/// Encodings of several turns, put end to end, are the encoding of them all.
+pub fn encode(turn: &Turn) -> Vec<u8> {
+    // Protobuf messages in a row are one message.
+    let steps = turn.steps.chunks(PARTS_AT_ONCE).map(|steps| steps.iter().map(step_record).collect());
+    let path = turn.path.chunks(PARTS_AT_ONCE).map(|path| path.iter().map(segment_record).collect());
+    let parts = std::iter::once(head_record(turn))
+        .chain(steps.map(|steps| record::Turn { steps, ..Default::default() }))
+        .chain(path.map(|path| record::Turn { path, ..Default::default() }));
+    let parts: Vec<Vec<u8>> = parts.map(|part| part.encode_to_vec()).collect();
+    let length = parts.iter().map(Vec::len).sum();
+    let mut encoded = Vec::with_capacity(1 + prost::length_delimiter_len(length) + length);
+    encoded.push(TURNS_KEY);
+    prost::encode_length_delimiter(length, &mut encoded).expect("a vector grows");
+    parts.into_iter().for_each(|part| encoded.extend(part));
+    encoded
+}
+
+/// To be put after the encodings of some turns.
+pub fn encode_omitted(count: u64) -> Vec<u8> {
+    record::Turns { turns: Vec::new(), omitted: Vec::from_iter((count > 0).then_some(count)) }.encode_to_vec()
+}
+
+pub fn decode(bytes: impl Buf) -> Result<Stored, DecodeError> {
+    let record::Turns { turns, omitted } = record::Turns::decode(bytes)?;
+    let turns = turns.into_iter().map(|record| turn(record).filter(is_consistent)).collect::<Option<_>>();
+    Ok(Stored {
+        turns: turns.ok_or(DecodeError::Inconsistent)?,
+        omitted: omitted.into_iter().fold(0, u64::saturating_add),
+    })
 }
 
 /// Readers index by these numbers, and bytes from a disk or a peer may hold any.
@@ -38,15 +73,19 @@ fn pair(first: &str, second: &str) -> record::Pair {
     record::Pair { first: first.into(), second: second.into() }
 }
 
-fn turn_record(turn: &Turn) -> record::Turn {
-    let segment = |part: &Segment| record::Segment {
+fn segment_record(part: &Segment) -> record::Segment {
+    record::Segment {
         start: part.start.0,
         duration: part.duration.0,
         phase: part.phase.code(),
         step_type: part.step_type.code(),
         step: part.step,
         within: part.within.as_str().into(),
-    };
+    }
+}
+
+/// All but the steps and the path.
+fn head_record(turn: &Turn) -> record::Turn {
     record::Turn {
         trace_id: turn.trace_id.0.into(),
         root: turn.root.0,
@@ -63,8 +102,8 @@ fn turn_record(turn: &Turn) -> record::Turn {
         duration: turn.duration.0,
         slack: turn.slack.0,
         background: turn.background.0,
-        steps: turn.steps.iter().map(step_record).collect(),
-        path: turn.path.iter().map(segment).collect(),
+        steps: Vec::new(),
+        path: Vec::new(),
         tools_without_spans: turn.tools_without_spans,
     }
 }

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     id::{SpanId, TraceId},
-    turn::{Nanos, Phase, Standing, Turn, TurnStatus},
+    turn::{Nanos, Phase, Standing, TurnStatus},
 };
 
 /// Turns in one list.
@@ -82,7 +82,7 @@ impl List {
     }
 }
 
-pub struct Reader(Connection);
+pub struct Reader(pub(super) Connection);
 
 /// Conditions with the parameters of [`Filter`]: ?1 service, ?2 agent, ?3 status, ?4 from, ?5 to.
 const GROUP_MATCHES: &str = "(?1 IS NULL OR service = ?1) AND (?2 IS NULL OR agent = ?2)
@@ -96,15 +96,6 @@ impl Reader {
         db.execute_batch("PRAGMA temp_store = MEMORY; BEGIN")?;
         store::version(&db)?;
         Ok(Self(db))
-    }
-
-    pub fn trace(&self, trace_id: TraceId) -> Result<Vec<Turn>, Error> {
-        let mut query = self.0.prepare("SELECT body FROM turns WHERE trace_id = ? ORDER BY id")?;
-        let mut turns = Vec::new();
-        for body in query.query_map([trace_id.0], |row| row.get::<_, Vec<u8>>(0))? {
-            turns.extend(codec::decode(&body?)?);
-        }
-        Ok(turns)
     }
 
     pub fn list(&self, filter: &Filter) -> Result<List, Error> {

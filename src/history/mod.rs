@@ -13,13 +13,14 @@ mod record;
 mod row;
 mod settings;
 mod store;
+mod stored;
 mod writer;
 
 use std::{
     io,
     sync::Arc,
     thread::{self, JoinHandle},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -29,6 +30,7 @@ use self::{admit::Admission, health::Health, lookup::Reader, queue::Queue, row::
 pub use self::{
     lookup::{Filter, LIST_LIMIT, List, Listed},
     settings::Settings,
+    stored::{Choice, Chosen},
 };
 use crate::{id::TraceId, turn::Turn};
 
@@ -105,6 +107,11 @@ impl History {
         self.0.shared.queue.drain();
     }
 
+    /// Waits until no turn is being written that is too large for the queue's own memory.
+    pub fn wait_for_oversized(&self, patience: Duration) {
+        self.0.shared.queue.wait_for_oversized(patience);
+    }
+
     /// Writes what is queued and stops. Lookups go on working.
     pub fn close(&self) {
         self.0.close();
@@ -126,9 +133,9 @@ impl History {
         self.0.shared.health.up.get() == 1
     }
 
-    /// Everything stored for a trace. Blocks on the disk.
-    pub fn trace(&self, trace_id: TraceId) -> Result<Vec<Turn>, Error> {
-        self.read(|reader| reader.trace(trace_id))
+    /// Chooses among what is stored for a trace. Blocks on the disk.
+    pub fn choose(&self, trace_id: TraceId, choice: Choice) -> Result<Chosen, Error> {
+        self.read(|reader| reader.choose(trace_id, choice))
     }
 
     /// The slowest turns that match. Blocks on the disk.
@@ -136,9 +143,9 @@ impl History {
         self.read(|reader| reader.list(filter))
     }
 
-    fn read<T: Default>(&self, lookup: impl FnOnce(&Reader) -> Result<T, Error>) -> Result<T, Error> {
+    fn read<T: Default>(&self, lookup: impl FnOnce(Reader) -> Result<T, Error>) -> Result<T, Error> {
         let Settings { history, path, .. } = self.settings();
-        if *history { lookup(&Reader::open(path)?) } else { Ok(T::default()) }
+        if *history { lookup(Reader::open(path)?) } else { Ok(T::default()) }
     }
 }
 

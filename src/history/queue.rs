@@ -21,6 +21,8 @@ struct State {
     rows: Vec<Row>,
     /// Of `rows`, and of those that the writer holds.
     bytes: usize,
+    /// The part of that in one row that would take over half of the queue. Whoever pushed it lends the memory.
+    oversized: usize,
     hurry: bool,
     closed: bool,
 }
@@ -37,9 +39,16 @@ impl Queue {
     /// Returns whether there was room.
     pub fn push(&self, row: Row) -> bool {
         let mut state = self.state.lock();
-        if state.closed || state.bytes + row.bytes() > self.limit {
+        let oversized = self.oversized(&row);
+        let fits = if oversized > 0 {
+            state.oversized == 0
+        } else {
+            state.bytes - state.oversized + row.bytes() <= self.limit
+        };
+        if state.closed || !fits {
             return false;
         }
+        state.oversized += oversized;
         state.bytes += row.bytes();
         state.hurry |= state.bytes > self.limit / 2;
         state.rows.push(row);
@@ -64,9 +73,19 @@ impl Queue {
 
     /// Ends the writer's hold on a batch.
     pub fn release(&self, batch: Vec<Row>) {
+        let oversized: usize = batch.iter().map(|row| self.oversized(row)).sum();
         let bytes: usize = batch.into_iter().map(|row| row.bytes()).sum();
-        self.state.lock().bytes -= bytes;
+        let mut state = self.state.lock();
+        (state.bytes, state.oversized) = (state.bytes - bytes, state.oversized - oversized);
         self.done.notify_all();
+    }
+
+    fn oversized(&self, row: &Row) -> usize {
+        if row.bytes() > self.limit / 2 { row.bytes() } else { 0 }
+    }
+
+    pub fn wait_for_oversized(&self, patience: Duration) {
+        self.done.wait_while_for(&mut self.state.lock(), |state| state.oversized > 0, patience);
     }
 
     /// Waits until the writer has dealt with every row.

@@ -12,6 +12,9 @@ use crate::turn::{Phase, Standing, StepStatus, StepType, TurnStatus};
 pub struct Turns {
     #[prost(message, repeated, tag = "1")]
     pub turns: Vec<Turn>,
+    /// How many each replica left out of its answer. It is never stored.
+    #[prost(uint64, repeated, tag = "2")]
+    pub omitted: Vec<u64>,
 }
 
 #[derive(Message)]

@@ -1,7 +1,5 @@
 //! A turn made ready for the database.
 
-use std::slice;
-
 use prost::Message;
 
 use super::{
@@ -48,7 +46,7 @@ impl Row {
             start_ms: (turn.start_unix_nanos / 1_000_000) as i64,
             duration_nanos: turn.duration.0.try_into().unwrap_or(i64::MAX),
             overview: overview.encode_to_vec(),
-            body: codec::encode(slice::from_ref(turn)),
+            body: codec::encode(turn),
         }
     }
 

@@ -1,14 +1,12 @@
 //! Everything kept under one set of base labels.
 
-use std::{
-    sync::{Arc, Weak},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use strum::EnumCount;
 
 use super::{
     batch::Batch,
+    buckets::Bounds,
     family::{Family, Kind},
     finder::Catalogue,
     layout::Layout,
@@ -17,7 +15,8 @@ use super::{
     series::{Key, Table},
     slow::Slow,
     snapshot::Value,
-    totals::{Moment, Totals},
+    totals::{Moment, Totals, View},
+    unshown::Amount,
     window::Window,
 };
 use crate::turn::Text;
@@ -57,11 +56,19 @@ impl Agent {
         }
     }
 
-    /// Returns whether it took more memory, and [`super::Noted::held`].
-    pub fn apply(&mut self, batch: &Batch, now: Moment) -> (bool, Weak<()>) {
+    /// Returns whether it took more memory.
+    pub fn apply(&mut self, batch: &Batch, now: Moment) -> bool {
         let sizes = self.catalogue.index.sizes();
-        let (grown, held) = self.totals.apply(batch, sizes, now);
-        (grown | self.window.apply(batch, sizes), held)
+        self.totals.apply(batch, sizes, now) | self.window.apply(batch, sizes)
+    }
+
+    /// Adds what the last run had counted to the series at a place in its table.
+    pub fn carry(&mut self, place: usize, amount: &Amount, bounds: &Bounds) {
+        let values = self.totals.carried(self.catalogue.index.sizes());
+        match amount {
+            Amount::Counter(amount) => values.counters[place] += amount,
+            Amount::Histogram(observations) => values.histograms[place].add(observations, bounds),
+        }
     }
 
     /// Releases the turns held for series born before a scrape, and those that have waited long enough.
@@ -94,9 +101,9 @@ impl Agent {
     }
 
     /// A copy of every series that has a value.
-    pub fn read(&mut self, with_held: bool) -> Vec<(Arc<Key>, Value)> {
+    pub fn read(&mut self, view: View) -> Vec<(Arc<Key>, Value)> {
         let index = &mut self.catalogue.index;
-        let totals = self.totals.read(index.sizes(), with_held);
+        let totals = self.totals.read(index.sizes(), view);
         let mut read = Vec::with_capacity(index.sizes().iter().sum());
         let mut add = |key: &Arc<Key>, value| read.push((Arc::clone(key), value));
 

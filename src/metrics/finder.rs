@@ -11,7 +11,7 @@ use super::{
     batch::{Batch, Observation},
     directory::Directory,
     family::Family,
-    label::{Choices, OTHER, TEXTS},
+    label::{Choices, Label, OTHER, TEXTS},
     layout::Layout,
     names::{self, Names},
     room::{Claim, Room, Size},
@@ -136,7 +136,7 @@ impl Finder<'_> {
 
     /// Inlined, since with a constant family the slot comes down to a few multiplications.
     #[inline(always)]
-    fn place(&mut self, family: Family, memo: Memo, choices: Choices) -> Option<u32> {
+    pub fn place(&mut self, family: Family, memo: Memo, choices: Choices) -> Option<u32> {
         let labels = family.declaration().labels.iter();
         let slot = memo.0
             + OFFSETS[family as usize]
@@ -151,12 +151,14 @@ impl Finder<'_> {
     #[cold]
     fn new_memo(&mut self, mut texts: [&str; TEXTS]) -> usize {
         for (label, text) in texts.iter_mut().enumerate() {
-            let admitted = self.catalogue.names.admit(label, text, self.room, self.service);
+            let claim = if label == Label::Version as usize { Claim::TurnCount } else { Claim::Named };
+            let admitted = self.catalogue.names.admit(label, text, self.room, self.service, claim);
             self.batch.overflowed |= admitted.is_none();
             *text = admitted.unwrap_or(OTHER);
         }
         let known = |texts: [&str; TEXTS]| self.catalogue.memos.find(texts.into_iter());
-        if self.catalogue.slots.len() >= MAX_MEMOS * SLOTS && known(texts).is_none() {
+        let is_of_a_step = texts[1..].iter().any(|text| !text.is_empty());
+        if is_of_a_step && self.catalogue.slots.len() >= MAX_MEMOS * SLOTS && known(texts).is_none() {
             self.batch.overflowed = true;
             texts = texts.map(names::blurred);
         }
@@ -170,20 +172,30 @@ impl Finder<'_> {
     #[cold]
     fn look_up(&mut self, family: Family, memo: Memo, choices: Choices, slot: usize) -> Option<u32> {
         let key = Key::new(family, self.catalogue.memos.at(memo.0 / SLOTS).0, choices);
-        let named = key.texts.iter().any(|text| names::is_name(text));
         let blurred = key.texts.each_ref().map(|text| Text::const_new(names::blurred(text)));
-        if let Some(at) = self.find_or_create(key, if named { Claim::Named } else { self.claim }) {
+        if let Some(at) = self.find_or_create(key) {
             self.catalogue.slots[slot] = at;
             return Some(at);
         }
         self.batch.overflowed = true;
-        let at = self.find_or_create(Key::new(family, &blurred, choices), self.claim);
+        let at = self.find_or_create(Key::new(family, &blurred, choices));
         self.refused |= at.is_none();
         at
     }
 
-    fn find_or_create(&mut self, key: Key, claim: Claim) -> Option<u32> {
-        let index = &mut self.catalogue.index;
+    fn claim_for(&self, key: &Key) -> Claim {
+        let is_variant = |label: &Label| matches!(label, Label::Version | Label::StepStatus);
+        match (key.texts.iter().any(|text| names::is_name(text)), key.family) {
+            (true, Family::Turns) => Claim::TurnCount,
+            (true, family) if family.declaration().labels.iter().any(is_variant) => Claim::Variant,
+            (true, _) => Claim::Named,
+            (false, Family::Turns) => Claim::LastResort,
+            (false, _) => self.claim,
+        }
+    }
+
+    fn find_or_create(&mut self, key: Key) -> Option<u32> {
+        let (claim, index) = (self.claim_for(&key), &mut self.catalogue.index);
         index
             .find(&key, self.now)
             .or_else(|| self.room.take(self.service, key.size(self.layout), claim).then(|| index.insert(key, self.now)))

@@ -3,12 +3,20 @@
 use std::{fmt, io, sync::Arc};
 
 use prometheus_client::{
-    encoding::{prometheus_protobuf, prometheus_text, text},
+    encoding::{
+        prometheus_protobuf::{self, prometheus_data_model::MetricFamily},
+        prometheus_text, text,
+    },
     registry::Registry,
 };
 use prost::Message;
+use strum::VariantArray;
 
-use super::snapshot::Snapshot;
+use super::{family::Family, snapshot::Snapshot};
+use crate::net::{Offer, offers};
+
+/// Series that are made into protobuf structs at a time. The structs take ten times the memory of their encoding.
+const SERIES_AT_ONCE: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -50,9 +58,14 @@ impl Format {
     }
 
     /// Writes the agents' series, then those of the other registries.
-    pub(super) fn encode(self, snapshot: Snapshot, others: [&Registry; 2], out: &mut dyn io::Write) -> fmt::Result {
-        let (snapshot, mut agents) = (Arc::new(snapshot), Registry::default());
-        agents.register_collector(Box::new(Arc::clone(&snapshot)));
+    pub(super) fn encode(
+        self,
+        snapshot: &Arc<Snapshot>,
+        others: [&Registry; 2],
+        out: &mut dyn io::Write,
+    ) -> fmt::Result {
+        let mut agents = Registry::default();
+        agents.register_collector(Box::new(Arc::clone(snapshot)));
         let mut registries = [&agents].into_iter().chain(others);
         let mut out = Writer(out);
         match self {
@@ -61,35 +74,39 @@ impl Format {
                 registries.try_for_each(|registry| text::encode_registry(&mut out, registry))?;
                 text::encode_eof(&mut out)
             }
-            Self::Protobuf => registries.try_for_each(|registry| {
-                let mut families = prometheus_protobuf::encode(registry)?;
-                snapshot.attach_exemplars(&mut families);
-                families.iter().try_for_each(|family| out.write(&family.encode_length_delimited_to_vec()))
-            }),
+            Self::Protobuf => {
+                Family::VARIANTS.iter().try_for_each(|&family| write_protobuf(snapshot, family, &mut out))?;
+                for registry in others {
+                    for family in prometheus_protobuf::encode(registry)? {
+                        out.write(&family.encode_length_delimited_to_vec())?;
+                    }
+                }
+                Ok(())
+            }
         }
     }
 }
 
-/// Whether an `Accept-Encoding` header allows gzip.
-pub fn accepts_gzip(header: &str) -> bool {
-    offers(header).any(|offer| offer.name == "gzip")
-}
-
-struct Offer<'a> {
-    name: String,
-    parameters: Vec<(&'a str, &'a str)>,
-    weight: f32,
-}
-
-/// The entries of a header with weights, without those that it refuses.
-fn offers(header: &str) -> impl Iterator<Item = Offer<'_>> {
-    header.split(',').filter_map(|entry| {
-        let mut parts = entry.split(';').map(str::trim);
-        let name = parts.next()?.to_ascii_lowercase();
-        let parameters: Vec<_> = parts.filter_map(|part| part.split_once('=')).collect();
-        let weight = parameters.iter().find(|(key, _)| *key == "q").map_or(Some(1.0), |(_, q)| q.parse().ok())?;
-        (weight > 0.0).then_some(Offer { name, parameters, weight })
-    })
+/// Protobuf messages in a row are one message, so a family is encoded a few series at a time.
+fn write_protobuf(snapshot: &Snapshot, family: Family, out: &mut Writer<'_>) -> fmt::Result {
+    let mut message = Vec::new();
+    for some in snapshot.slices(family, SERIES_AT_ONCE).map(Arc::new) {
+        let mut registry = Registry::default();
+        registry.register_collector(Box::new(Arc::clone(&some)));
+        let mut encoded = prometheus_protobuf::encode(&registry)?;
+        some.attach_exemplars(&mut encoded);
+        for part in encoded {
+            let part =
+                if message.is_empty() { part } else { MetricFamily { metric: part.metric, ..Default::default() } };
+            part.encode(&mut message).map_err(|_| fmt::Error)?;
+        }
+    }
+    if message.is_empty() {
+        return Ok(());
+    }
+    let mut length = Vec::new();
+    prost::encode_length_delimiter(message.len(), &mut length).map_err(|_| fmt::Error)?;
+    out.write(&length).and_then(|()| out.write(&message))
 }
 
 /// Lets text go straight to the compressor, so that a large scrape is never held uncompressed.

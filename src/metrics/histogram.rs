@@ -1,5 +1,7 @@
 //! A cumulative histogram with classic and native buckets, both exact.
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     buckets::{Bounds, Bucket, NATIVE_SLOTS, ONE},
     counts::{BLOCK, Counts},
@@ -37,6 +39,15 @@ pub struct Native {
     pub deltas: Vec<i64>,
 }
 
+/// Some of a histogram's values, in a form that does not depend on the settings.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Observations {
+    sum: f64,
+    /// Counts by upper bound, and by native slot.
+    classic: Vec<(f64, u64)>,
+    native: Vec<(u16, u64)>,
+}
+
 impl Histogram {
     pub const fn most_heap_bytes(buckets: usize) -> usize {
         (buckets + NATIVE_SLOTS + 2 * BLOCK) * size_of::<u64>()
@@ -67,6 +78,31 @@ impl Histogram {
         self.carry += other.carry;
         self.classic.absorb(&other.classic);
         self.native.absorb(&other.native);
+    }
+
+    /// What it has gained since it was `earlier`, if anything.
+    pub fn since(&self, earlier: &Self, bounds: &Bounds) -> Option<Observations> {
+        let gains = |now: &Counts, then: &Counts| -> Vec<(usize, u64)> {
+            now.iter()
+                .map(|(slot, count)| (slot, count.saturating_sub(then.get(slot))))
+                .filter(|gain| gain.1 > 0)
+                .collect()
+        };
+        let classic: Vec<_> =
+            gains(&self.classic, &earlier.classic).iter().map(|&(slot, count)| (bounds.all()[slot], count)).collect();
+        let native = gains(&self.native, &earlier.native).iter().map(|&(slot, count)| (slot as u16, count)).collect();
+        (!classic.is_empty()).then_some(Observations { sum: (self.sum - earlier.sum).max(0.0), classic, native })
+    }
+
+    /// Where the bounds have changed, a bucket's values are counted as if they lay on its old bound.
+    pub fn add(&mut self, values: &Observations, bounds: &Bounds) {
+        self.sum += values.sum;
+        for &(bound, count) in &values.classic {
+            self.classic.add(bounds.bucket(bound).classic.into(), count);
+        }
+        for &(slot, count) in &values.native {
+            self.native.add(usize::from(slot).min(NATIVE_SLOTS - 1), count);
+        }
     }
 
     /// Each bound with the count of that bucket alone.

@@ -90,6 +90,11 @@ impl Choices {
         self.set(C::LABEL, choice.index())
     }
 
+    /// With the choice that has this name, if there is one.
+    pub fn and_named(self, label: Label, name: &str) -> Option<Self> {
+        (0..label.choices()).map(|index| self.set(label, index)).find(|&choices| label.chosen(choices) == Some(name))
+    }
+
     pub fn get(self, label: Label) -> usize {
         (self.0 >> (4 * label as u64) & 15) as usize
     }

@@ -32,9 +32,15 @@ mod store;
 #[cfg(test)]
 mod tests;
 mod totals;
+mod unshown;
 mod window;
 
-use std::{fmt, io, net::SocketAddr, sync::Arc, time::Instant};
+use std::{
+    fmt, io,
+    net::SocketAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use parking_lot::{Mutex, MutexGuard};
 use prometheus_client::{
@@ -46,8 +52,9 @@ pub use self::{
     format::Format,
     route::router,
     settings::{LabelError, Settings, SettingsError, validate_label_names},
+    unshown::Unshown,
 };
-use self::{layout::Layout, snapshot::Snapshot, store::Store};
+use self::{layout::Layout, snapshot::Snapshot, store::Store, totals::View, unshown::Audience};
 use crate::turn::Turn;
 
 #[derive(Debug)]
@@ -55,7 +62,7 @@ pub struct Metrics {
     store: Mutex<Store>,
     layout: Arc<Layout>,
     started: Instant,
-    scraped_until: Mutex<Option<Instant>>,
+    audience: Mutex<Audience>,
 }
 
 /// What recording a turn showed.
@@ -65,14 +72,16 @@ pub struct Noted {
     pub slow: bool,
     /// An exemplar names its trace.
     pub exemplar: bool,
-    /// Alive for as long as the turn is held back from scrapers.
-    pub held: std::sync::Weak<()>,
 }
+
+/// Stands for a scrape until it has been sent.
+#[derive(Clone, Copy, Debug)]
+pub struct Receipt(u64);
 
 /// Who a scrape is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reader {
-    /// Sees every turn at once.
+    /// Sees every turn at once. Where no scraper comes, it is taken for one that does not say so.
     Person,
     /// Takes differences between scrapes, so sees a new series at zero first. The address is that of its connection.
     Scraper(Option<SocketAddr>),
@@ -83,16 +92,25 @@ impl Metrics {
     pub fn new(settings: &Settings, extra_label_names: &[String], budget_bytes: usize) -> Self {
         let layout = Arc::new(Layout::new(settings, extra_label_names));
         let store = Mutex::new(Store::new(settings, Arc::clone(&layout), budget_bytes));
-        Self { store, layout, started: Instant::now(), scraped_until: Mutex::default() }
+        Self { store, layout, started: Instant::now(), audience: Mutex::default() }
     }
 
     pub fn record(&self, turn: &Turn, now: Instant) -> Noted {
         self.store.lock().record(turn, now.saturating_duration_since(self.started))
     }
 
-    /// No scraper has seen a turn recorded after this. `None` if no scraper has come.
-    pub fn scraped_until(&self) -> Option<Instant> {
-        *self.scraped_until.lock()
+    /// What the next run must add to its counters, so that scrapers miss nothing.
+    pub fn unshown(&self, now: Instant) -> Vec<Unshown> {
+        let now = now.saturating_duration_since(self.started);
+        self.audience.lock().unshown(&self.snapshot(View::Everything, now), &self.layout, now)
+    }
+
+    /// Takes what [`Self::unshown`] gave in the last run, before any turn is recorded.
+    pub fn resume(&self, unshown: Unshown) {
+        match unshown {
+            Unshown::ScraperExpected(until) => self.audience.lock().expect_scraper(until),
+            Unshown::Agent(agent) => self.store.lock().resume(&agent),
+        }
     }
 
     /// The memory held, counting each histogram at the most that it can grow to.
@@ -101,6 +119,8 @@ impl Metrics {
     }
 
     /// Writes every metric, those in `own` included. This takes milliseconds: keep it off async threads.
+    ///
+    /// What it wrote counts as shown once the receipt has been given to [`Self::note_sent`].
     pub fn scrape(
         &self,
         reader: Reader,
@@ -108,26 +128,33 @@ impl Metrics {
         own: &Registry,
         now: Instant,
         out: &mut dyn io::Write,
-    ) -> fmt::Result {
-        let snapshot = self.snapshot(reader, now);
-        if reader != Reader::Person {
-            *self.scraped_until.lock() = Some(Instant::now());
-        }
-        format.encode(snapshot, [own, &self.health()], out)
+    ) -> Result<Option<Receipt>, fmt::Error> {
+        let now = now.saturating_duration_since(self.started);
+        let counts = self.audience.lock().admit(reader, now);
+        let view = match reader {
+            Reader::Scraper(peer) => View::Released { before_scrape: self.store.lock().visit(peer, now) },
+            Reader::Person if counts && self.audience.lock().is_new() => View::ThisRun,
+            Reader::Person => View::Everything,
+        };
+        let snapshot = Arc::new(self.snapshot(view, now));
+        format.encode(&snapshot, [own, &self.health()], out)?;
+        Ok(Arc::into_inner(snapshot).filter(|_| counts).map(|mut snapshot| {
+            snapshot.keep_totals();
+            Receipt(self.audience.lock().begin_sending(snapshot))
+        }))
     }
 
-    fn snapshot(&self, reader: Reader, now: Instant) -> Snapshot {
-        let now = now.saturating_duration_since(self.started);
-        let visit = match reader {
-            Reader::Person => None,
-            Reader::Scraper(peer) => Some(self.store.lock().visit(peer, now)),
-        };
+    pub fn note_sent(&self, Receipt(scrape): Receipt) {
+        self.audience.lock().finish_sending(scrape);
+    }
+
+    fn snapshot(&self, view: View, now: Duration) -> Snapshot {
         let mut identities = self.store.lock().identities(now);
         identities.sort_unstable();
         let mut snapshot = Snapshot::new(Arc::clone(&self.layout));
         for identity in identities {
             let mut store = self.store.lock();
-            let series = store.read(&identity, visit, now);
+            let series = store.read(&identity, view, now);
             // Hands the lock to a waiting turn, which this loop would otherwise beat to it.
             MutexGuard::unlock_fair(store);
             snapshot.add(&identity, series);

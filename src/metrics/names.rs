@@ -19,11 +19,18 @@ pub struct Names {
 
 impl Names {
     /// The value to show for the label at this place in the list, or `None` if it is one too many.
-    pub fn admit<'a>(&mut self, label: usize, value: &'a str, room: &mut Room, service: &str) -> Option<&'a str> {
+    pub fn admit<'a>(
+        &mut self,
+        label: usize,
+        value: &'a str,
+        room: &mut Room,
+        service: &str,
+        claim: Claim,
+    ) -> Option<&'a str> {
         let value = cut(value);
         let known = self.of(label);
         if is_name(value) && !known.contains(value) {
-            if known.len() >= room.label_values || !room.take(service, Size::bytes(bytes(value)), Claim::Named) {
+            if known.len() >= room.label_values || !room.take(service, Size::bytes(bytes(value)), claim) {
                 return None;
             }
             known.insert(value.into());

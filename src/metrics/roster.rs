@@ -29,11 +29,21 @@ impl Roster {
         Self { agents: Directory::default(), services: AHashMap::new(), max_services, width: layout.base_labels.len() }
     }
 
-    /// The place of a turn's agent, or of one with `other` labels that stands in for it, which sets `overflowed`.
+    /// The values of a turn's base labels.
     #[inline]
-    pub fn find(&mut self, turn: &Turn, room: &mut Room, overflowed: &mut bool) -> Option<usize> {
+    pub fn identity<'a>(&self, turn: &'a Turn) -> impl Iterator<Item = &'a str> + Clone + use<'a> {
         let extra = (0..self.width - 3).map(|index| turn.labels.get(index).map_or("", |(_, value)| value));
-        let identity = [turn.service.as_str(), &turn.agent, &turn.environment].into_iter().chain(extra);
+        [turn.service.as_str(), &turn.agent, &turn.environment].into_iter().chain(extra)
+    }
+
+    /// The place of an agent, or of one with `other` labels that stands in for it, which sets `overflowed`.
+    #[inline]
+    pub fn find<'a>(
+        &mut self,
+        identity: impl Iterator<Item = &'a str> + Clone,
+        room: &mut Room,
+        overflowed: &mut bool,
+    ) -> Option<usize> {
         self.agents.find(identity.clone()).or_else(|| self.admit(identity.collect(), room, overflowed))
     }
 
@@ -58,12 +68,13 @@ impl Roster {
     fn admit(&mut self, mut identity: Vec<&str>, room: &mut Room, overflowed: &mut bool) -> Option<usize> {
         identity[0] = names::cut(identity[0]);
         let service = identity[0];
-        if self.services.len() >= self.max_services && !self.services.contains_key(service) {
+        let is_new = !self.services.contains_key(service);
+        if is_new && (self.services.len() >= self.max_services || !room.has_room_for_a_service()) {
             return None;
         }
         let known = self.services.entry(service.into()).or_default();
         for (label, value) in identity[1..].iter_mut().enumerate() {
-            let admitted = known.admit(label, value, room, service);
+            let admitted = known.admit(label, value, room, service, Claim::Named);
             *overflowed |= admitted.is_none();
             *value = admitted.unwrap_or(OTHER);
         }

@@ -8,12 +8,12 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
-use flate2::{Compression, write::GzEncoder};
-use http::{HeaderMap, HeaderName, StatusCode, header};
+use http::{HeaderMap, StatusCode, header};
 use prometheus_client::registry::Registry;
 use tokio::sync::Mutex;
 
-use super::{Format, Metrics, Reader, format::accepts_gzip};
+use super::{Format, Metrics, Reader};
+use crate::net::{Answer, Outbox, Recipient, header_list};
 
 /// Prometheus sends this, and so do the agents built on its scraper. A person's tools do not.
 const SCRAPER_HEADER: &str = "x-prometheus-scrape-timeout-seconds";
@@ -21,34 +21,32 @@ const SCRAPER_HEADER: &str = "x-prometheus-scrape-timeout-seconds";
 struct Sources {
     metrics: Arc<Metrics>,
     own: Arc<Registry>,
+    outbox: Arc<Outbox>,
 }
 
 /// Serves the agents' metrics, and those in `own` under their full names.
 ///
 /// Requests should carry their connection's `ConnectInfo<SocketAddr>`, which tells scrapers apart.
-pub fn router(metrics: Arc<Metrics>, own: Arc<Registry>) -> Router {
+pub fn router(metrics: Arc<Metrics>, own: Arc<Registry>, outbox: Arc<Outbox>) -> Router {
     // One scrape at a time, so that many cannot take many cores and many copies of the series.
-    Router::new().route("/metrics", get(scrape)).with_state(Arc::new(Mutex::new(Sources { metrics, own })))
+    Router::new().route("/metrics", get(scrape)).with_state(Arc::new(Mutex::new(Sources { metrics, own, outbox })))
 }
 
 async fn scrape(
     State(sources): State<Arc<Mutex<Sources>>>,
     peer: Option<Extension<ConnectInfo<SocketAddr>>>,
+    recipient: Recipient,
     headers: HeaderMap,
 ) -> Response {
-    let list = |name: HeaderName| {
-        headers.get_all(name).iter().filter_map(|value| value.to_str().ok()).collect::<Vec<_>>().join(",")
-    };
-    let (format, gzip) = (Format::accepted(&list(header::ACCEPT)), accepts_gzip(&list(header::ACCEPT_ENCODING)));
+    let format = Format::accepted(&header_list(&headers, header::ACCEPT));
     let peer = peer.map(|Extension(ConnectInfo(peer))| peer);
     let reader = if headers.contains_key(SCRAPER_HEADER) { Reader::Scraper(peer) } else { Reader::Person };
 
     let sources = sources.lock_owned().await;
-    let body = tokio::task::spawn_blocking(move || sources.body(reader, format, gzip)).await;
-    match body.map_err(io::Error::from).flatten() {
-        Ok(body) => {
-            let headers = [(header::CONTENT_TYPE, format.content_type()), (header::CACHE_CONTROL, "no-store")];
-            (headers, gzip.then_some([(header::CONTENT_ENCODING, "gzip")]), body).into_response()
+    let written = tokio::task::spawn_blocking(move || Ok((sources.answer(reader, format)?, sources))).await;
+    match written.map_err(io::Error::from).flatten() {
+        Ok((answer, sources)) => {
+            ([(header::CACHE_CONTROL, "no-store")], sources.outbox.send(answer, recipient).await).into_response()
         }
         Err(error) => {
             tracing::error!(%error, "cannot encode the metrics");
@@ -58,16 +56,13 @@ async fn scrape(
 }
 
 impl Sources {
-    fn body(&self, reader: Reader, format: Format, gzip: bool) -> io::Result<Vec<u8>> {
-        let encode = |out: &mut dyn io::Write| {
-            self.metrics.scrape(reader, format, &self.own, Instant::now(), out).map_err(io::Error::other)
-        };
-        let mut body = Vec::new();
-        if !gzip {
-            return encode(&mut body).map(|()| body);
-        }
-        let mut compressor = GzEncoder::new(body, Compression::fast());
-        encode(&mut compressor)?;
-        compressor.finish()
+    fn answer(&self, reader: Reader, format: Format) -> io::Result<Answer> {
+        let mut receipt = None;
+        let answer = Answer::write(format.content_type(), |out| {
+            let scraped = self.metrics.scrape(reader, format, &self.own, Instant::now(), out);
+            scraped.map(|given| receipt = given).map_err(io::Error::other)
+        })?;
+        let metrics = Arc::clone(&self.metrics);
+        Ok(answer.when_sent(move || receipt.into_iter().for_each(|receipt| metrics.note_sent(receipt))))
     }
 }

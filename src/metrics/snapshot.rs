@@ -24,7 +24,7 @@ use super::{
 };
 use crate::turn::Text;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Value {
     Counter(f64),
     Gauge(f64),
@@ -32,11 +32,11 @@ pub enum Value {
     Percentiles(Spread),
 }
 
-#[derive(Debug)]
-struct Sample {
-    identity: Arc<[Text]>,
-    key: Arc<Key>,
-    value: Value,
+#[derive(Clone, Debug)]
+pub struct Sample {
+    pub identity: Arc<[Text]>,
+    pub key: Arc<Key>,
+    pub value: Value,
 }
 
 #[derive(Debug)]
@@ -53,6 +53,33 @@ impl Snapshot {
     pub fn add(&mut self, identity: &Arc<[Text]>, series: Vec<(Arc<Key>, Value)>) {
         for (key, value) in series {
             self.families[key.family as usize].push(Sample { identity: Arc::clone(identity), key, value });
+        }
+    }
+
+    pub fn samples(&self) -> impl Iterator<Item = &Sample> {
+        self.families.iter().flatten()
+    }
+
+    /// Copies of one family, with at most `series` in each.
+    pub fn slices(&self, family: Family, series: usize) -> impl Iterator<Item = Self> {
+        self.families[family as usize].chunks(series).map(move |samples| {
+            let mut slice = Self::new(Arc::clone(&self.layout));
+            slice.families[family as usize] = samples.to_vec();
+            slice
+        })
+    }
+
+    /// Leaves only what counts up, which is all that must be remembered of a scrape.
+    pub fn keep_totals(&mut self) {
+        for samples in &mut self.families {
+            samples.retain_mut(|sample| match &mut sample.value {
+                Value::Histogram(_, exemplars) => {
+                    *exemplars = Exemplars::default();
+                    true
+                }
+                value => matches!(value, Value::Counter(_)),
+            });
+            samples.shrink_to_fit();
         }
     }
 

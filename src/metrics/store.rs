@@ -15,12 +15,21 @@ use super::{
     scrapers::Scrapers,
     series::{Key, Table},
     snapshot::Value,
-    totals::Moment,
+    totals::{Moment, View},
+    unshown::{UnshownAgent, UnshownSeries},
 };
 use crate::turn::{Text, Turn, TurnStatus};
 
 /// Idle series are looked for this often, or every eighth of the expiry if that is sooner.
 const SWEEP: Duration = Duration::from_mins(1);
+
+/// Of what a turn adds to the metrics.
+#[derive(Clone, Copy, PartialEq)]
+enum Portion {
+    Whole,
+    Outcome,
+    Details,
+}
 
 #[derive(Debug)]
 pub struct Store {
@@ -42,8 +51,8 @@ pub struct Store {
 
 impl Store {
     pub fn new(settings: &Settings, layout: Arc<Layout>, budget_bytes: usize) -> Self {
-        // The other half is left for loose memory.
-        let limit = Size { series: settings.max_series, bytes: budget_bytes / 2 };
+        // The rest, and whatever the series leave, is for loose memory.
+        let limit = Size { series: settings.max_series, bytes: budget_bytes / 3 * 2 };
         Self {
             roster: Roster::new(settings.max_services, &layout),
             layout,
@@ -63,14 +72,13 @@ impl Store {
 
     pub fn record(&mut self, turn: &Turn, now: Duration) -> Noted {
         self.sweep_if_due(now);
+        // A panic in the middle of an earlier turn may have left some of it behind.
+        self.batch.clear();
+        self.memos.clear();
         self.batch.weight = turn.weight;
-        let own = self.roster.find(turn, &mut self.room, &mut self.batch.overflowed);
-        let noted = own.and_then(|at| self.record_in(at, turn, Claim::Other, now)).unwrap_or_else(|| {
-            self.batch.clear();
-            self.batch.overflowed = true;
-            let at = self.roster.last_resort(&mut self.room);
-            self.record_in(at, turn, Claim::LastResort, now).expect("the last resort is never refused")
-        });
+        let own = self.roster.find(self.roster.identity(turn), &mut self.room, &mut self.batch.overflowed);
+        let noted = own.and_then(|at| self.record_in(at, turn, Portion::Whole, Claim::Other, now));
+        let noted = noted.unwrap_or_else(|| self.record_without_room(own, turn, now));
         self.overflowed_turns += u64::from(self.batch.overflowed);
         self.batch.clear();
         while self.loose_bytes > 0 && self.bytes() > self.budget_bytes {
@@ -79,8 +87,20 @@ impl Store {
         noted
     }
 
-    /// Counts the whole turn under one agent or, if a series finds no room there, none of it.
-    fn record_in(&mut self, at: usize, turn: &Turn, claim: Claim, now: Duration) -> Option<Noted> {
+    /// Counts a turn in its own agent, if it has one, and its details in the agent that stands in for the rest.
+    #[cold]
+    fn record_without_room(&mut self, own: Option<usize>, turn: &Turn, now: Duration) -> Noted {
+        self.batch.clear();
+        let is_counted = own.and_then(|at| self.record_in(at, turn, Portion::Outcome, Claim::Other, now)).is_some();
+        self.batch.clear();
+        self.batch.overflowed = true;
+        let (at, rest) =
+            (self.roster.last_resort(&mut self.room), if is_counted { Portion::Details } else { Portion::Whole });
+        self.record_in(at, turn, rest, Claim::LastResort, now).expect("the last resort is never refused")
+    }
+
+    /// Counts all of a portion under one agent or, if a series finds no room there, none of it.
+    fn record_in(&mut self, at: usize, turn: &Turn, portion: Portion, claim: Claim, now: Duration) -> Option<Noted> {
         let Self { layout, room, batch, .. } = self;
         let (identity, agent) = self.roster.agents.at(at);
         agent.advance(now, layout);
@@ -88,12 +108,16 @@ impl Store {
 
         let (catalogue, service) = (&mut agent.catalogue, identity[0].as_str());
         let mut finder = Finder { catalogue, batch, room, layout, service, claim, now, grown: false, refused: false };
-        observe::turn(&mut finder, turn, slow, &mut self.memos);
+        if portion != Portion::Outcome {
+            observe::details(&mut finder, turn, slow, &mut self.memos);
+        }
+        if portion != Portion::Details {
+            observe::outcome(&mut finder, turn);
+        }
         batch::reuse(&mut self.memos);
         let Finder { grown, refused, .. } = finder;
 
-        let (took_more, held) =
-            if refused { Default::default() } else { agent.apply(batch, Moment { time: now, scrape: self.scrapes }) };
+        let took_more = !refused && agent.apply(batch, Moment { time: now, scrape: self.scrapes });
         if grown || took_more {
             self.loose_bytes -= agent.loose_bytes();
             agent.measure();
@@ -111,7 +135,36 @@ impl Store {
         if exemplar {
             self.ration.spend(now);
         }
-        Some(Noted { slow, exemplar, held })
+        Some(Noted { slow, exemplar })
+    }
+
+    /// Takes in what the last run had counted for one agent and no scraper had been shown.
+    pub fn resume(&mut self, unshown: &UnshownAgent) {
+        let layout = Arc::clone(&self.layout);
+        let own = self.roster.find(unshown.identity(&layout), &mut self.room, &mut self.batch.overflowed);
+        for series in &unshown.series {
+            if !own.is_some_and(|at| self.resume_in(at, series, Claim::Other)) {
+                let at = self.roster.last_resort(&mut self.room);
+                self.resume_in(at, series, Claim::LastResort);
+            }
+        }
+        // The next turn or scrape then measures what the agents hold.
+        self.next_sweep = Duration::ZERO;
+    }
+
+    /// Returns whether the series had room.
+    fn resume_in(&mut self, at: usize, series: &UnshownSeries, claim: Claim) -> bool {
+        let Some((family, texts, choices)) = series.key() else { return true };
+        let Self { layout, room, batch, .. } = self;
+        let (identity, agent) = self.roster.agents.at(at);
+        let (catalogue, service, now) = (&mut agent.catalogue, identity[0].as_str(), Duration::ZERO);
+        let mut finder = Finder { catalogue, batch, room, layout, service, claim, now, grown: false, refused: false };
+        let memo = finder.memo(texts);
+        let (place, refused) = (finder.place(family, memo, choices), finder.refused);
+        if let Some(place) = place {
+            agent.carry(place as usize, &series.amount, layout.bounds(family));
+        }
+        !refused
     }
 
     /// Notes a scraper's visit. Returns the number of a scrape: series born before it are known to all scrapers.
@@ -125,13 +178,12 @@ impl Store {
         self.roster.agents.iter().map(|(identity, _)| Arc::clone(identity)).collect()
     }
 
-    /// One agent's series: for a scraper, with what its [`Self::visit`] returned, or else for a person.
-    pub fn read(&mut self, identity: &[Text], visit: Option<u64>, now: Duration) -> Vec<(Arc<Key>, Value)> {
+    pub fn read(&mut self, identity: &[Text], view: View, now: Duration) -> Vec<(Arc<Key>, Value)> {
         let Some(at) = self.roster.agents.find(texts(identity)) else { return Vec::new() };
         let (_, agent) = self.roster.agents.at(at);
         agent.advance(now, &self.layout);
-        agent.release(visit.unwrap_or(0), now, &self.layout);
-        agent.read(visit.is_none())
+        agent.release(if let View::Released { before_scrape } = view { before_scrape } else { 0 }, now, &self.layout);
+        agent.read(view)
     }
 
     pub fn bytes(&self) -> usize {

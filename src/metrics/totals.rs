@@ -8,10 +8,7 @@
 //!
 //! Held turns are kept apart and added later, never subtracted: a rounding error downwards would look like a restart.
 
-use std::{
-    sync::{Arc, Weak},
-    time::Duration,
-};
+use std::time::Duration;
 
 use super::{
     batch::{Batch, Observation},
@@ -31,9 +28,23 @@ pub struct Moment {
     pub scrape: u64,
 }
 
+/// Which of its turns a reader is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum View {
+    Everything,
+    /// All but those of the last run, so that a reader who cannot be waited for still gets a zero before them.
+    ThisRun,
+    /// Those whose series were born before this scrape, or have been held for long enough.
+    Released {
+        before_scrape: u64,
+    },
+}
+
 #[derive(Debug, Default)]
 pub struct Totals {
     released: Values,
+    /// What the last run had not shown. It is held like turns whose series were born at the start.
+    carried: Option<Values>,
     held: Vec<Group>,
 }
 
@@ -42,8 +53,6 @@ struct Group {
     values: Values,
     /// The birth of its newest series.
     born: Moment,
-    /// Its turns' receipts point here.
-    token: Arc<()>,
 }
 
 /// Tables list series in order of birth, so the lengths here tell which series are covered.
@@ -55,14 +64,11 @@ pub struct Values {
 }
 
 impl Totals {
-    /// `sizes` has the length of each table. Returns whether it took more memory, and [`super::Noted::held`].
-    pub fn apply(&mut self, batch: &Batch, sizes: [usize; Table::COUNT], now: Moment) -> (bool, Weak<()>) {
+    /// `sizes` has the length of each table. Returns whether it took more memory.
+    pub fn apply(&mut self, batch: &Batch, sizes: [usize; Table::COUNT], now: Moment) -> bool {
         let all = [sizes[Table::Counters as usize], sizes[Table::Histograms as usize]];
         let (group, mut grown) = if self.released.covers(all) { (None, false) } else { self.choose(batch, all, now) };
-        let (values, receipt) = match group.map(|at| &mut self.held[at]) {
-            Some(group) => (&mut group.values, Arc::downgrade(&group.token)),
-            None => (&mut self.released, Weak::new()),
-        };
+        let values = group.map_or(&mut self.released, |at| &mut self.held[at].values);
         values.turns += 1;
         let (counters, histograms) = (&mut values.counters[..], &mut values.histograms[..]);
         for &(at, amount) in &batch.counters {
@@ -72,7 +78,7 @@ impl Totals {
         for &Observation { at, value, bucket, .. } in &batch.histograms {
             grown |= histograms[at as usize].observe(value, bucket, weight);
         }
-        (grown, receipt)
+        grown
     }
 
     /// The group that a batch waits in, if it must wait, and whether that had to grow.
@@ -90,7 +96,7 @@ impl Totals {
             return (Some(group), false);
         }
         if self.held.len() < HELD_GROUPS {
-            self.held.push(Group { values: Values::default(), born: now, token: Arc::new(()) });
+            self.held.push(Group { values: Values::default(), born: now });
         }
         let newest = self.held.len() - 1;
         self.held[newest].born = now;
@@ -98,8 +104,18 @@ impl Totals {
         (Some(newest), true)
     }
 
+    /// Where to add what the last run had not shown.
+    pub fn carried(&mut self, sizes: [usize; Table::COUNT]) -> &mut Values {
+        let values = self.carried.get_or_insert_default();
+        values.cover([sizes[Table::Counters as usize], sizes[Table::Histograms as usize]]);
+        values
+    }
+
     /// Lets scrapers see the turns of those groups whose newest series is `known` to them.
     pub fn release(&mut self, known: impl Fn(Moment) -> bool) {
+        if let Some(carried) = self.carried.take_if(|_| known(Moment { time: Duration::ZERO, scrape: 0 })) {
+            self.released.absorb(&carried);
+        }
         let ripe = self.held.iter().take_while(|group| known(group.born)).count();
         for group in self.held.drain(..ripe) {
             self.released.absorb(&group.values);
@@ -107,15 +123,15 @@ impl Totals {
     }
 
     pub fn is_holding(&self) -> bool {
-        !self.held.is_empty()
+        !self.held.is_empty() || self.carried.is_some()
     }
 
-    /// A value for every series, with or without the held turns.
-    pub fn read(&self, sizes: [usize; Table::COUNT], with_held: bool) -> Values {
+    /// A value for every series.
+    pub fn read(&self, sizes: [usize; Table::COUNT], view: View) -> Values {
         let mut values = self.released.clone();
-        if with_held {
-            self.held.iter().for_each(|group| values.absorb(&group.values));
-        }
+        let carried = self.carried.iter().filter(|_| view == View::Everything);
+        let held = self.held.iter().filter(|_| !matches!(view, View::Released { .. })).map(|group| &group.values);
+        carried.chain(held).for_each(|more| values.absorb(more));
         values.cover([sizes[Table::Counters as usize], sizes[Table::Histograms as usize]]);
         values
     }
@@ -127,12 +143,12 @@ impl Totals {
     }
 
     pub fn held_bytes(&self) -> usize {
-        let bytes = |Group { values, .. }: &Group| {
+        let bytes = |values: &Values| {
             values.counters.capacity() * size_of::<f64>()
                 + values.histograms.capacity() * size_of::<Histogram>()
                 + values.histograms.iter().map(Histogram::heap_bytes).sum::<usize>()
         };
-        self.held.iter().map(bytes).sum()
+        self.held.iter().map(|group| &group.values).chain(&self.carried).map(bytes).sum()
     }
 }
 

@@ -10,15 +10,30 @@ use hyper::{
     service::Service,
 };
 use hyper_util::service::TowerToHyperService;
+use tokio_util::sync::CancellationToken;
 
 use super::Denial;
+
+/// Closes a connection at once, whatever it is doing.
+#[derive(Clone, Default)]
+pub struct Hangup(pub(super) CancellationToken);
+
+impl Hangup {
+    pub fn hang_up(&self) {
+        self.0.cancel();
+    }
+}
 
 /// Answers requests. Denied ones come here too, because each protocol words a refusal in its own way.
 pub trait Handler: Send + Sync + 'static {
     type Body: Body<Data = Bytes, Error: std::error::Error + Send + Sync> + Send + 'static;
 
-    fn answer(&self, request: Request<Incoming>, peer: SocketAddr)
-    -> impl Future<Output = Response<Self::Body>> + Send;
+    fn answer(
+        &self,
+        request: Request<Incoming>,
+        peer: SocketAddr,
+        hangup: &Hangup,
+    ) -> impl Future<Output = Response<Self::Body>> + Send;
 
     fn deny(&self, request: Request<Incoming>, denial: Denial) -> Response<Self::Body>;
 
@@ -29,8 +44,9 @@ pub trait Handler: Send + Sync + 'static {
 impl Handler for Router {
     type Body = axum::body::Body;
 
-    async fn answer(&self, mut request: Request<Incoming>, peer: SocketAddr) -> Response<Self::Body> {
+    async fn answer(&self, mut request: Request<Incoming>, peer: SocketAddr, hangup: &Hangup) -> Response<Self::Body> {
         request.extensions_mut().insert(ConnectInfo(peer));
+        request.extensions_mut().insert(hangup.clone());
         let Ok(response) = TowerToHyperService::new(self.clone()).call(request).await;
         response
     }

@@ -28,7 +28,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Guard, Handler, Listeners, guard::Entry};
+use super::{Guard, Handler, Hangup, Listeners, guard::Entry};
 
 /// What an HTTP/2 request may send before its handler reads any of it.
 pub const STREAM_WINDOW: u32 = 512 << 10;
@@ -119,6 +119,7 @@ struct Connection<H> {
     port: Arc<Port<H>>,
     used: AtomicBool,
     closing: CancellationToken,
+    hangup: Hangup,
 }
 
 impl<H: Handler> Port<H> {
@@ -137,7 +138,12 @@ impl<H: Handler> Port<H> {
         S: AsyncRead + AsyncWrite + Send + Unpin + 'static,
     {
         let closing = self.shutdown.child_token();
-        let shared = Arc::new(Connection { port: self.clone(), used: AtomicBool::new(false), closing });
+        let shared = Arc::new(Connection {
+            port: self.clone(),
+            used: AtomicBool::new(false),
+            closing,
+            hangup: Hangup::default(),
+        });
         let service = service_fn(|request| {
             shared.used.store(true, Relaxed);
             let shared = shared.clone();
@@ -147,7 +153,7 @@ impl<H: Handler> Port<H> {
                 }
                 let Port { handler, guard, .. } = &*shared.port;
                 Ok::<_, Infallible>(match guard.check(&request, entry) {
-                    Ok(()) => handler.answer(request, entry.peer).await,
+                    Ok(()) => handler.answer(request, entry.peer, &shared.hangup).await,
                     Err(denial) => handler.deny(request, denial),
                 })
             }
@@ -163,6 +169,7 @@ impl<H: Handler> Port<H> {
         tokio::select! {
             biased;
             ended = connection.as_mut() => return ended.map_err(io::Error::other),
+            () = shared.hangup.0.cancelled() => return Ok(()),
             _ = shared.closing.run_until_cancelled(unused) => connection.as_mut().graceful_shutdown(),
         }
         timeout(DRAIN, connection).await?.map_err(io::Error::other)

@@ -14,13 +14,17 @@ use prometheus_client::{
 use strum::VariantArray;
 
 use super::Pipeline;
-use crate::{assemble::Reason, receive::Receiver};
+use crate::{assemble::Reason, net::Outbox, receive::Receiver};
 
 impl Pipeline {
     /// The `agent_exporter_*` metrics of every part.
-    pub fn health(self: &Arc<Self>, receiver: &Receiver<Self>) -> Registry {
+    pub fn health(self: &Arc<Self>, receiver: &Receiver<Self>, outbox: Arc<Outbox>) -> Registry {
         let mut registry = Registry::default();
-        registry.register_collector(Box::new(Health { pipeline: Arc::clone(self), receiver: receiver.clone() }));
+        registry.register_collector(Box::new(Health {
+            pipeline: Arc::clone(self),
+            receiver: receiver.clone(),
+            outbox,
+        }));
         receiver.register(&mut registry);
         self.history.register(&mut registry);
         if let Some(forwarder) = &self.forwarder {
@@ -33,6 +37,7 @@ impl Pipeline {
 struct Health {
     pipeline: Arc<Pipeline>,
     receiver: Receiver<Pipeline>,
+    outbox: Arc<Outbox>,
 }
 
 impl fmt::Debug for Health {
@@ -43,9 +48,11 @@ impl fmt::Debug for Health {
 
 impl Collector for Health {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let Pipeline { assembler, .. } = &*self.pipeline;
+        let assembler = self.pipeline.desk.assembler();
         let (counts, invalid) = (assembler.counts(), self.pipeline.invalid_spans.load(Relaxed));
-        let age = assembler.oldest_open().map_or(0.0, |opened| (self.pipeline.now() - opened).seconds());
+        let age = assembler.oldest_open().map_or(0.0, |opened| (self.pipeline.clock.now() - opened).seconds());
+        let (open_bytes, remembered_bytes) = (assembler.open_bytes(), assembler.remembered_bytes());
+        drop(assembler);
         let (counter, gauge, out) = (ConstCounter::new, ConstGauge::new, &mut encoder);
 
         single(
@@ -76,8 +83,10 @@ impl Collector for Health {
         let forwarding = self.pipeline.forwarder.as_ref().map_or(0, |forwarder| forwarder.bytes());
         let uses = [
             ("requests", self.receiver.bytes()),
-            ("traces", assembler.open_bytes()),
-            ("remembered", assembler.remembered_bytes()),
+            ("traces", open_bytes),
+            ("remembered", remembered_bytes),
+            ("large_work", self.pipeline.large_work.bytes()),
+            ("answers", self.outbox.bytes()),
             ("series", self.pipeline.metrics.bytes()),
             ("queues", self.pipeline.history.bytes() + forwarding),
         ];

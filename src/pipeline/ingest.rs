@@ -4,10 +4,10 @@ use std::{cell::RefCell, sync::atomic::Ordering::Relaxed, time::Duration};
 
 use super::Pipeline;
 use crate::{
-    assemble::{Full, Held},
+    assemble::{Arrival, Full, HeldSpan},
     dialect::{Batch, Batcher},
     forward,
-    otlp::{self, Decoded, Keys, Resource, Scope, Span, Visitor},
+    otlp::{self, DecodeError, Decoded, Keys, Resource, Scope, Span, Visitor},
     receive::{Refusal, Sink},
 };
 
@@ -34,55 +34,57 @@ impl Sink for Pipeline {
             };
             let deadline = *deadline.get_or_insert_with(|| tokio::time::Instant::now() + PATIENCE);
             // No decoded batch is kept while waiting, since nothing would account for it.
-            loop {
-                let closed = self.room.notified();
-                self.alarm.want_room(needed);
-                tokio::time::timeout_at(deadline, closed).await.map_err(|_| Refusal::Overloaded)?;
-                if self.assembler.has_room(needed) {
-                    break;
-                }
-            }
+            tokio::time::timeout_at(deadline, self.desk.make_room(needed)).await.map_err(|_| Refusal::Overloaded)?;
         }
+    }
+
+    fn note_unread_refusal(&self) {
+        self.desk.assembler().note_refusal(self.clock.now());
     }
 }
 
 impl Pipeline {
     /// The inner error is how many bytes must be free before it is worth trying again.
     fn try_export(&self, request: &[u8]) -> Result<Result<Decoded, usize>, Refusal> {
-        let room =
-            self.forwarder.as_ref().map(|forwarder| forwarder.try_reserve(request.len()).ok_or(Refusal::Overloaded));
-        let room = room.transpose()?;
-        BATCH.with_borrow_mut(|batch| {
-            let mut intake = Intake {
-                batcher: Batcher::new(&self.reader, batch),
-                limit: self.assembler.largest_batch(),
-                passing: room.is_some().then(Passing::default),
-            };
-            let decoded = otlp::decode(request, self.reader.keys(), &mut intake);
-            let (limit, mut passing) = (intake.limit, intake.passing.unwrap_or_default());
-            let now = self.now();
-            let admitted = match &decoded {
-                Ok(_) if batch.bytes() <= limit => self.assembler.admit(batch, &mut passing.held, now),
-                _ => Err(Full::Always),
-            };
-            if batch.bytes() > KEPT_BATCH_BYTES {
-                *batch = Batch::default();
-            }
-            let decoded = decoded?;
-            match admitted {
-                Err(Full::Always) => return Err(Refusal::TooLarge),
-                Err(Full::ForNow(needed)) => return Ok(Err(needed)),
-                Ok(()) => {}
-            }
-            self.alarm.ring_by(self.assembler.settled_at(now));
-            if decoded.rejected > 0 {
-                self.invalid_spans.fetch_add(decoded.rejected, Relaxed);
-            }
-            if let Some(room) = room.filter(|_| passing.spans > 0) {
-                room.send(passing.onward.into_request(), passing.spans);
-            }
-            Ok(Ok(decoded))
-        })
+        let room = self.forwarder.as_ref().and_then(|forwarder| forwarder.try_reserve(request.len()));
+        let mut passing = room.is_some().then(Passing::default);
+        let decoded = match BATCH.with_borrow_mut(|batch| self.admit(request, batch, passing.as_mut()))? {
+            (_, Err(Full::Always)) => return Err(Refusal::TooLarge),
+            (_, Err(Full::ForNow(needed))) => return Ok(Err(needed)),
+            (decoded, Ok(())) => decoded,
+        };
+        if decoded.rejected > 0 {
+            self.invalid_spans.fetch_add(decoded.rejected, Relaxed);
+        }
+        // The spans count whether or not they can be passed on. If they are sent again, they are known by their ids.
+        match (room.zip(passing), &self.forwarder) {
+            (Some((room, passing)), _) if passing.spans > 0 => room.send(passing.onward.into_request(), passing.spans),
+            (None, Some(forwarder)) if forwarder.has_given_up() => forwarder.lose(decoded.spans),
+            (None, Some(_)) => return Err(Refusal::NotForwarded),
+            _ => {}
+        }
+        Ok(Ok(decoded))
+    }
+
+    fn admit(
+        &self,
+        request: &[u8],
+        batch: &mut Batch,
+        mut passing: Option<&mut Passing>,
+    ) -> Result<(Decoded, Result<(), Full>), DecodeError> {
+        let batcher = Batcher::new(&self.reader, batch);
+        let mut intake = Intake { batcher, limit: self.limits.batch_bytes(), passing: passing.as_deref_mut() };
+        let decoded = otlp::decode(request, self.reader.keys(), &mut intake);
+        let (limit, now) = (intake.limit, self.clock.now());
+        let held = passing.map(|passing| std::mem::take(&mut passing.held)).unwrap_or_default();
+        let admitted = match &decoded {
+            Ok(_) if batch.bytes() <= limit => self.desk.admit(Arrival::new(batch, held, now), now),
+            _ => Err(Full::Always),
+        };
+        if batch.bytes() > KEPT_BATCH_BYTES {
+            *batch = Batch::default();
+        }
+        Ok((decoded?, admitted))
     }
 }
 
@@ -90,7 +92,7 @@ struct Intake<'a> {
     batcher: Batcher<'a>,
     /// Tiny spans take more room as records than on the wire. Past this, the request is refused unread.
     limit: usize,
-    passing: Option<Passing>,
+    passing: Option<&'a mut Passing>,
 }
 
 /// A request, divided for forwarding.
@@ -98,7 +100,7 @@ struct Intake<'a> {
 struct Passing {
     onward: forward::Batch,
     spans: u64,
-    held: Vec<(u32, Held)>,
+    held: Vec<(u32, HeldSpan)>,
 }
 
 impl Visitor for Intake<'_> {
@@ -121,7 +123,7 @@ impl Visitor for Intake<'_> {
         let records = &self.batcher.batch().spans.records;
         // Which spans are roots is not known until their trace closes.
         if records.last().is_some_and(|record| record.may_be_root()) {
-            let held = Held { span: span.id, request: forward::hold(span).into() };
+            let held = HeldSpan { id: span.id, request: forward::hold(span).into() };
             self.limit = self.limit.saturating_sub(held.bytes().saturating_sub(span.raw.len()));
             passing.held.push((records.len() as u32 - 1, held));
         } else {

@@ -1,100 +1,126 @@
-//! Joins the parts. It alone owns the clock and the memory budget.
+//! Joins the parts. It alone owns the clock and the threads that close traces.
 //!
-//! Requests are decoded and admitted on the receiver's threads. One more thread closes traces and feeds the outputs.
+//! Requests are decoded and admitted on the receiver's threads. Workers, one for each core and one more for large
+//! traces, close traces and feed the outputs. They hold the assembler's lock only to fetch traces and bring them back.
 
-mod budget;
-mod closing;
+mod clock;
+mod desk;
 mod health;
 mod ingest;
 mod offline;
 mod saved;
+mod worker;
 
 use std::{
     io,
-    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, atomic::AtomicU64},
     thread::JoinHandle,
-    time::{Instant, SystemTime},
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
 
-pub use budget::{Budget, Shares};
+pub use clock::Clock;
 pub use offline::Offline;
 
 use crate::{
-    assemble::Assembler, config::Config, dialect::Reader, forward::Forwarder, history::History, metrics::Metrics,
-    turn::Nanos,
+    analysis::Analyser,
+    assemble::{Assembler, Limits, Reason},
+    config::Config,
+    dialect::Reader,
+    forward::Forwarder,
+    history::History,
+    memory::{self, LargeWork, MemoryBudget},
+    metrics::Metrics,
 };
-use closing::Alarm;
-use saved::Saved;
+use desk::{Desk, Lane};
+use saved::{Item, StateFile};
+
+/// Well inside the ten seconds that Docker allows between SIGTERM and SIGKILL.
+const FORWARD_GRACE: Duration = Duration::from_secs(4);
 
 pub struct Pipeline {
     pub metrics: Arc<Metrics>,
     pub history: History,
+    pub large_work: Arc<LargeWork>,
     forwarder: Option<Forwarder>,
     reader: Reader,
-    assembler: Assembler,
-    budget: Budget,
-    started: Instant,
+    desk: Desk,
+    limits: Limits,
+    budget: MemoryBudget,
+    clock: Clock,
     invalid_spans: AtomicU64,
-    alarm: Alarm,
-    /// Tells waiting requests that traces have closed.
-    room: tokio::sync::Notify,
-    closer: Mutex<Option<JoinHandle<()>>>,
+    state_file: StateFile,
+    workers: Mutex<Vec<JoinHandle<()>>>,
 }
 
 impl Pipeline {
-    /// Resumes the traces that the last run saved, and starts closing traces.
-    pub fn start(config: &Config, forwarder: Option<Forwarder>, listening_since: SystemTime) -> io::Result<Arc<Self>> {
-        let shares = config.memory.shares();
+    /// Resumes what the last run saved, and starts closing traces. `clock` was started when the ports were opened.
+    pub fn start(config: &Config, forwarder: Option<Forwarder>, clock: Clock) -> io::Result<Arc<Self>> {
+        let shares = config.shares();
         let labels: Vec<_> = config.labels.keys().cloned().collect();
+        let metrics = Arc::new(Metrics::new(&config.metrics, &labels, shares.series));
+        let limits = Limits { bytes: shares.traces, turn_spans: shares.turn_spans() };
+
+        let (state_file, saved) = StateFile::open(&config.storage.path, clock.started());
+        let mut assembler = Assembler::new(&config.traces, limits, state_file.continuity(), clock.started());
+        state_file.resume(saved, |item| match item {
+            Item::Assembly(item) => assembler.resume(item),
+            Item::Metrics(item) => metrics.resume(item),
+        });
+
+        let large_work = Arc::new(LargeWork::new(shares.large_work));
         let pipeline = Arc::new(Self {
-            metrics: Arc::new(Metrics::new(&config.metrics, &labels, shares.series)),
+            metrics,
             history: History::open(&config.storage, shares.history),
+            desk: Desk::new(assembler, clock, Arc::clone(&large_work)),
+            large_work,
             forwarder,
             reader: config.reader(),
-            assembler: Assembler::new(&config.traces, shares.traces),
+            limits,
             budget: config.memory.clone(),
-            started: Instant::now(),
+            clock,
             invalid_spans: AtomicU64::new(0),
-            alarm: Alarm::default(),
-            room: tokio::sync::Notify::new(),
-            closer: Mutex::new(None),
+            state_file,
+            workers: Mutex::default(),
         });
-        let unix_now = listening_since.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
-        let saved =
-            Saved::resume(&config.storage.path, unix_now, |id, kept| pipeline.assembler.resume(id, kept, Nanos::ZERO));
-        let blind = if config.traces.trust_start { (0, 0) } else { saved.blind() };
-        let (shared, analyser) = (Arc::clone(&pipeline), config.analyser());
-        let closer = std::thread::Builder::new().name("closer".into());
-        *pipeline.closer.lock() = Some(closer.spawn(move || {
-            // Without this thread the exporter would look healthy and count nothing. A restart is better.
-            let run = AssertUnwindSafe(|| closing::run(&shared, analyser, blind, &saved));
-            catch_unwind(run).unwrap_or_else(|_| std::process::abort());
-        })?);
+        let lanes = std::iter::repeat_n(Lane::Small, memory::cores()).chain([Lane::Large]);
+        let workers = lanes.map(|lane| worker::spawn(&pipeline, lane, config.analyser())).collect::<io::Result<_>>()?;
+        *pipeline.workers.lock() = workers;
         Ok(pipeline)
     }
 
-    /// Saves the open traces and empties the queues. The receiver must have stopped.
-    pub async fn stop(self: Arc<Self>) {
-        self.alarm.stop();
-        let shared = Arc::clone(&self);
+    /// Saves the open traces and empties the queues. The receiver and the web address must have stopped.
+    pub async fn stop(self: Arc<Self>, config: &Config) {
+        let (shared, analyser) = (Arc::clone(&self), config.analyser());
         let finish = move || {
-            let _ = shared.closer.lock().take().map(JoinHandle::join);
+            shared.desk.stop();
+            for worker in std::mem::take(&mut *shared.workers.lock()) {
+                worker.join().expect("a worker that panics ends the process");
+            }
+            shared.save(analyser);
             shared.history.close();
         };
-        tokio::task::spawn_blocking(finish).await.expect("closing does not panic");
+        tokio::task::spawn_blocking(finish).await.expect("saving does not panic");
         if let Some(forwarder) = &self.forwarder {
-            forwarder.shutdown(closing::FORWARD_GRACE).await;
+            forwarder.shutdown(FORWARD_GRACE).await;
         }
     }
 
-    fn now(&self) -> Nanos {
-        self.since_start(Instant::now())
-    }
-
-    fn since_start(&self, time: Instant) -> Nanos {
-        Nanos(time.saturating_duration_since(self.started).as_nanos() as u64)
+    fn save(&self, analyser: Analyser) {
+        let (mut assembler, now) = (self.desk.assembler(), self.clock.now());
+        let unshown = self.metrics.unshown(Instant::now());
+        let items = assembler.save(now).map(Item::Assembly).chain(unshown.into_iter().map(Item::Metrics));
+        match self.state_file.save(items, now) {
+            // They hold prompts, which are never written to disk, so they go on without their figures.
+            Ok(()) => worker::forward(self, assembler.release_held()),
+            Err(error) => {
+                tracing::warn!(%error, "cannot save the open traces, so they are closed as they stand");
+                let mut closer = assembler.closer(analyser);
+                for job in assembler.take_all(Reason::Shutdown, now) {
+                    worker::close(self, &mut closer, job);
+                }
+            }
+        }
     }
 }

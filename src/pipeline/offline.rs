@@ -1,12 +1,20 @@
 //! The same assembly and analysis for requests from files, where the end of the input closes every trace.
 
+use std::{mem::take, panic::resume_unwind, thread};
+
+use parking_lot::Mutex;
+
 use crate::{
-    assemble::Assembler,
+    assemble::{Arrival, Assembler, HeldSpan, Reason},
     config::Config,
     dialect::{Batch, Batcher, Reader},
+    memory,
     otlp::{self, DecodeError, Decoded},
     turn::{Nanos, Turn},
 };
+
+/// Traces that a thread takes at a time.
+const JOBS_AT_ONCE: usize = 64;
 
 pub struct Offline<'a> {
     reader: &'a Reader,
@@ -22,12 +30,30 @@ impl<'a> Offline<'a> {
 
     pub fn add(&mut self, request: &[u8]) -> Result<Decoded, DecodeError> {
         let decoded = otlp::decode(request, self.reader.keys(), &mut Batcher::new(self.reader, &mut self.batch))?;
-        self.assembler.admit(&self.batch, &mut Vec::new(), Nanos::ZERO).expect("no budget to exceed");
+        let arrival = Arrival::new(&mut self.batch, Vec::new(), Nanos::ZERO);
+        self.assembler.admit(arrival, Nanos::ZERO).expect("no budget to exceed");
         Ok(decoded)
     }
 
-    /// The turns, in no order.
-    pub fn finish(self) -> Vec<Turn> {
-        self.assembler.finish(|| self.config.analyser())
+    /// The turns, in no order. A trace whose analysis fails is logged and left out.
+    pub fn finish(mut self) -> Vec<Turn> {
+        let jobs = Mutex::new(self.assembler.take_all(Reason::Settled, Nanos::ZERO).into_iter());
+        let next_jobs =
+            || Some(jobs.lock().by_ref().take(JOBS_AT_ONCE).collect::<Vec<_>>()).filter(|jobs| !jobs.is_empty());
+        let work = || {
+            let (mut closer, mut turns) = (self.assembler.closer(self.config.analyser()), Vec::new());
+            for job in std::iter::from_fn(next_jobs).flatten() {
+                closer.close(job, |turn: &mut Turn, _: Option<&mut HeldSpan>| turns.push(take(turn)));
+            }
+            turns
+        };
+        thread::scope(|scope| {
+            let others: Vec<_> = (1..memory::cores()).map(|_| scope.spawn(work)).collect();
+            let mut turns = work();
+            for other in others {
+                turns.append(&mut other.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            }
+            turns
+        })
     }
 }

@@ -50,7 +50,9 @@ impl Failure {
     pub fn status(&self) -> (StatusCode, Code) {
         match self {
             // A stall usually passes, and senders would drop their batch on 408.
-            Self::Refused(Refusal::Overloaded) | Self::Slow => (StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable),
+            Self::Refused(Refusal::Overloaded | Refusal::NotForwarded) | Self::Slow => {
+                (StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable)
+            }
             Self::Refused(Refusal::TooLarge) | Self::TooLarge(_) => {
                 (StatusCode::PAYLOAD_TOO_LARGE, Code::ResourceExhausted)
             }

@@ -44,9 +44,12 @@ pub trait Sink: Send + Sync + 'static {
 
     /// Takes all of an `ExportTraceServiceRequest` or none of it. The future is dropped if the sender hangs up.
     fn export(&self, protobuf: &[u8]) -> impl Future<Output = Result<otlp::Decoded, Refusal>> + Send;
+
+    /// Tells of a request that was refused for overload before it was read, and so may come again out of order.
+    fn note_unread_refusal(&self) {}
 }
 
-/// Why a [`Sink`] took nothing of a request.
+/// Why a [`Sink`] does not acknowledge a request.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error(transparent)]
@@ -54,6 +57,9 @@ pub enum Refusal {
     /// There may be room later, so the sender is asked to try again.
     #[error("the exporter has no memory to spare: send again shortly")]
     Overloaded,
+    /// The spans have been counted, and will not be again when the sender tries again for the sake of the backend.
+    #[error("the spans are counted, but the queue for the tracing backend is full: send again shortly")]
+    NotForwarded,
     /// There will never be room.
     #[error("the request holds more spans than the exporter's memory budget can: send smaller batches")]
     TooLarge,

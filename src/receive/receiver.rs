@@ -2,21 +2,22 @@
 
 use std::{net::SocketAddr, sync::Arc};
 
+use bytes::Bytes;
 use http::{Request, Response};
 use hyper::body::Incoming;
 use prometheus_client::registry::Registry;
 
 use super::{
-    Settings, Sink,
+    Refusal, Settings, Sink,
     body::{self, Reader},
-    budget::Budget,
+    budget::{Budget, Claim},
     failure::Failure,
     protocol::{Protocol, route},
     reply::{self, Reply},
     requests::{Outcome, Requests},
 };
 use crate::{
-    net::{Denial, Handler},
+    net::{Denial, Handler, Hangup},
     otlp::{self, Decoded},
 };
 
@@ -53,16 +54,30 @@ impl<S: Sink> Receiver<S> {
     }
 
     async fn deliver(&self, protocol: Protocol, request: &mut Request<Incoming>) -> Result<Decoded, Failure> {
-        let compression = protocol.compression(request)?;
         let mut claim = self.budget.claim();
+        let message = self.read(protocol, request, &mut claim).await;
+        if matches!(message, Err(Failure::Refused(Refusal::Overloaded))) {
+            self.sink.note_unread_refusal();
+        }
+        Ok(self.sink.export(&message?).await?)
+    }
+
+    /// The request as protobuf.
+    async fn read(
+        &self,
+        protocol: Protocol,
+        request: &mut Request<Incoming>,
+        claim: &mut Claim<'_>,
+    ) -> Result<Bytes, Failure> {
+        let compression = protocol.compression(request)?;
         let reader = Reader::new(request.body_mut(), self.limit);
         let (mut message, is_compressed) = match protocol {
-            Protocol::Grpc => reader.grpc_message(&mut claim).await?,
-            _ => (reader.http_body(&mut claim).await?, compression.is_some()),
+            Protocol::Grpc => reader.grpc_message(claim).await?,
+            _ => (reader.http_body(claim).await?, compression.is_some()),
         };
         if is_compressed {
             let compression = compression.ok_or(Failure::Framing("the message is compressed, but names no method"))?;
-            message = compression.inflate(message, self.limit, &mut claim).await?;
+            message = compression.inflate(message, self.limit, claim).await?;
         }
         if protocol == Protocol::HttpJson {
             // Room for the protobuf, which is shorter, and for the copy in which broken Unicode is mended.
@@ -73,7 +88,7 @@ impl<S: Sink> Receiver<S> {
             message = protobuf.into();
             claim.resize(held).await?;
         }
-        Ok(self.sink.export(&message).await?)
+        Ok(message)
     }
 
     fn refuse(&self, request: Request<Incoming>, failure: &Failure) -> Response<Reply> {
@@ -94,7 +109,7 @@ impl<S: Sink> Receiver<S> {
 impl<S: Sink> Handler for Receiver<S> {
     type Body = Reply;
 
-    async fn answer(&self, mut request: Request<Incoming>, _: SocketAddr) -> Response<Reply> {
+    async fn answer(&self, mut request: Request<Incoming>, _: SocketAddr, _: &Hangup) -> Response<Reply> {
         let exported = self.export(&mut request).await;
         exported.unwrap_or_else(|failure| self.refuse(request, &failure))
     }

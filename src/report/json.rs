@@ -33,7 +33,7 @@ macro_rules! members {
 }
 
 /// One turn a line, which suits `grep`.
-pub fn write<W: Write>(report: &Report, out: &mut W) -> io::Result<()> {
+pub fn write<W: Write>(report: &Report, omitted: u64, out: &mut W) -> io::Result<()> {
     out.write_all(b"{\"turns\":")?;
     objects(out, &report.turns, |out, turn| write_turn(turn, out), b"\n")?;
     out.write_all(b",\"standalone_steps\":")?;
@@ -47,6 +47,7 @@ pub fn write<W: Write>(report: &Report, out: &mut W) -> io::Result<()> {
         Ok(())
     };
     objects(out, report.standalone_steps().enumerate(), write_standalone, b"\n")?;
+    members!(out if some, omitted_turns: (omitted > 0).then_some(omitted),);
     out.write_all(b"}\n")
 }
 

@@ -36,10 +36,15 @@ pub enum Format {
 
 /// Writes a report on `turns`. The output is buffered here, and flushed.
 pub fn write(format: Format, turns: &[Turn], out: &mut impl Write) -> io::Result<()> {
+    write_some(format, turns, 0, out)
+}
+
+/// The same, where `omitted` more turns of the trace were left out of `turns`. Only JSON says so.
+pub fn write_some(format: Format, turns: &[Turn], omitted: u64, out: &mut impl Write) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, out as &mut dyn Write);
     match format {
         Format::Text => text::write(&Report::new(turns), &mut out)?,
-        Format::Json => json::write(&Report::new(turns), &mut out)?,
+        Format::Json => json::write(&Report::new(turns), omitted, &mut out)?,
         Format::Html => out.write_all(html::page(turns, None).map_err(io::Error::other)?.as_bytes())?,
     }
     out.flush()

@@ -13,6 +13,8 @@ pub use call::Call;
 pub use facts::{Fact, Facts, FactsWriter, MAX_LABELS, text};
 pub use record::{Flags, Record, Role};
 
+use crate::id::SpanId;
+
 /// Clocks round, and JavaScript's start times are whole milliseconds.
 pub const TOLERANCE: u64 = 2_000_000;
 /// The year 2116: leaves room to add two times.
@@ -32,6 +34,23 @@ impl Trace {
 
     pub fn resource(&self, record: &Record) -> Facts<'_> {
         Facts::at(&self.buffer, record.resource)
+    }
+
+    /// Stands for the name of the record's service.
+    pub fn service(&self, record: &Record) -> u64 {
+        digest(self.resource(record).get(Fact::Service).unwrap_or_default())
+    }
+
+    /// Where a span is among records that are sorted by id.
+    pub fn position(&self, id: SpanId) -> Option<usize> {
+        self.records.binary_search_by_key(&id, |record| record.id).ok()
+    }
+
+    /// A trace of only some records, which takes no more memory than they need.
+    pub fn with_only<'a>(&self, records: impl Iterator<Item = &'a Record> + Clone) -> Self {
+        let mut smaller = Self::default();
+        smaller.extend(self, records);
+        smaller
     }
 
     /// Copies records, with their facts, from another trace or from a batch.
@@ -66,16 +85,20 @@ impl Trace {
         offset
     }
 
-    /// Sorts the records by id and keeps one of each. Returns how many were resent.
-    pub fn deduplicate(&mut self) -> usize {
-        let before = self.records.len();
+    /// Sorts the records by id and keeps one of each.
+    pub fn deduplicate(&mut self) {
         // The copy that was counted stays. Among others that differ, the choice must not depend on arrival.
         self.records.sort_unstable_by(|a, b| {
-            let rank = |r: &Record| (!r.flags.contains(Flags::SEEN), u64::MAX - r.end, r.start, r.parent, r.role);
+            let rank = |r: &Record| (r.is_open(), u64::MAX - r.end, r.start, r.parent, r.role);
             a.id.cmp(&b.id).then_with(|| rank(a).cmp(&rank(b)))
         });
-        self.records.dedup_by_key(|record| record.id);
-        before - self.records.len()
+        self.records.dedup_by(|resent, kept| {
+            if resent.id == kept.id {
+                kept.arrived = kept.arrived.min(resent.arrived);
+                kept.flags |= resent.flags & (Flags::COUNTED | Flags::COMPARED | Flags::GIVEN_AWAY);
+            }
+            resent.id == kept.id
+        });
     }
 
     pub fn heap_bytes(&self) -> usize {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     id::SpanId,
     otlp::Kind,
-    turn::{Phase, StepStatus},
+    turn::{Nanos, Phase, StepStatus},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,9 +30,22 @@ pub struct Record {
     pub status: StepStatus,
     /// A phase set outright.
     pub phase: Option<Phase>,
+    /// When it first reached the exporter, as a Unix time by the exporter's clock. It is saved apart from the record.
+    #[serde(skip)]
+    pub arrived: Nanos,
 }
 
 impl Record {
+    /// Whether the span still waits to be counted.
+    pub fn is_open(&self) -> bool {
+        !self.flags.contains(Flags::SEEN)
+    }
+
+    /// Whether the span is a model call with no parent, which may be a copy of a call in another trace.
+    pub fn is_lone_call(&self) -> bool {
+        self.role == Role::Model && self.parent == SpanId::NONE
+    }
+
     /// Whether the span is a root if its parent never arrives.
     pub fn may_be_root(&self) -> bool {
         self.parent == SpanId::NONE
@@ -73,6 +86,11 @@ impl Role {
         matches!(self, Self::Model | Self::Embedding)
     }
 
+    /// Whether the span gives any metric: all others only say where the time of these went.
+    pub fn is_measured(self) -> bool {
+        self.is_step() || self == Self::Agent
+    }
+
     /// Whether a span above this one is a turn.
     pub fn is_agent_work(self) -> bool {
         matches!(self, Self::Agent | Self::Model | Self::Tool)
@@ -101,7 +119,7 @@ bitflags! {
         const GUESSED = 1 << 9;
         /// A copy of a call, brought in from another trace.
         const BORROWED = 1 << 10;
-        /// The span has had its outcome: its trace has closed since it arrived.
+        /// The span has had its outcome: its part of the trace has closed since it arrived.
         const SEEN = 1 << 11;
         /// The span has been counted as a step.
         const COUNTED = 1 << 12;
@@ -117,6 +135,12 @@ bitflags! {
         const NOT_STREAMED = 1 << 17;
         /// The span is the time that the model call above it spent in the server's queue.
         const QUEUE = 1 << 18;
+        /// A copy of this model call has been looked for in other traces.
+        const COMPARED = 1 << 19;
+        /// One was found, and is counted in its place.
+        const GIVEN_AWAY = 1 << 20;
+        /// The span was counted in a turn that had no root, and none has come for it since.
+        const UNCLAIMED = 1 << 21;
     }
 }
 

@@ -4,23 +4,22 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use askama::Template;
 use axum::{
-    Json,
     extract::{Query, RawQuery, State},
     response::Response,
 };
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Problem, Site,
+    HTML, Problem, Site,
     peers::Onward,
     query::{ListQuery, statuses},
-    render,
 };
 use crate::{
     history::{Filter, LIST_LIMIT, List, Listed},
+    net::{Answer, Recipient},
     report::{
         Tint,
-        html::Drawing,
+        html::{self, Drawing},
         units::{self, Moment},
     },
     turn::Nanos,
@@ -29,7 +28,7 @@ use crate::{
 const RANGES: [(&str, u32); 4] = [("15 minutes", 900), ("hour", 3600), ("day", 86_400), ("week", 604_800)];
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Answer {
+pub struct Listing {
     #[serde(flatten)]
     list: List,
     /// Why the list may lack turns.
@@ -50,11 +49,15 @@ pub async fn page(
     Query(query): Query<ListQuery>,
     RawQuery(raw): RawQuery,
     onward: Onward,
+    recipient: Recipient,
 ) -> Response {
     let page = async {
         let filter = query.filter()?;
-        let Answer { list, warnings } = site.list(filter.clone(), raw, onward).await?;
-        Ok(render(&Page { query, filter, list, warnings }))
+        let Listing { list, warnings } = site.list(filter.clone(), raw, onward).await?;
+        let page = html::render(&Page { query, filter, list, warnings }).map_err(Problem::internal)?;
+        let answer = Answer::write(HTML, |out| out.write_all(page.as_bytes())).map_err(Problem::internal)?;
+        drop(page);
+        Ok(site.outbox.send(answer, recipient).await)
     };
     page.await.unwrap_or_else(|problem: Problem| problem.page("./"))
 }
@@ -64,21 +67,26 @@ pub async fn json(
     Query(query): Query<ListQuery>,
     RawQuery(raw): RawQuery,
     onward: Onward,
-) -> Result<Json<Answer>, Problem> {
-    site.list(query.filter()?, raw, onward).await.map(Json)
+    recipient: Recipient,
+) -> Result<Response, Problem> {
+    let listing = site.list(query.filter()?, raw, onward).await?;
+    let answer = Answer::write("application/json", move |out| Ok(serde_json::to_writer(out, &listing)?));
+    Ok(site.outbox.send(answer.map_err(Problem::internal)?, recipient).await)
 }
 
 impl Site {
-    async fn list(&self, filter: Filter, query: Option<String>, onward: Onward) -> Result<Answer, Problem> {
+    async fn list(self: &Arc<Self>, filter: Filter, query: Option<String>, onward: Onward) -> Result<Listing, Problem> {
         let path = format!("api/v1/turns?{}", query.unwrap_or_default());
-        let (own, mut answers) = tokio::join!(
-            self.work(move |history| history.list(&filter)),
-            self.peers.ask(&path, onward, |body| serde_json::from_slice::<List>(body).ok())
-        );
+        let own = async {
+            let place = self.place(&self.places.lists).await?;
+            self.work(place, move |site| site.history.list(&filter)).await.map(|(list, _)| list)
+        };
+        let (own, mut answers) =
+            tokio::join!(own, self.peers.ask(&path, onward, |body| serde_json::from_slice::<List>(&body).ok()));
         answers.add_own(own?);
         let mut list = List::default();
         answers.found.into_iter().for_each(|found| list.merge(found));
-        Ok(Answer { list, warnings: self.trouble().into_iter().chain(answers.failures).collect() })
+        Ok(Listing { list, warnings: self.trouble().into_iter().chain(answers.failures).collect() })
     }
 }
 

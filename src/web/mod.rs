@@ -17,15 +17,20 @@ use axum::{
 };
 use http::{HeaderValue, header};
 use serde::{Deserialize, Serialize};
-use tokio::sync::Semaphore;
-use tower_http::{CompressionLevel, compression::CompressionLayer};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub use self::remote::{BaseUrl, FetchError, fetch};
 use self::{peers::Peers, problem::Problem};
-use crate::{history::History, net, report::html};
+use crate::{
+    history::History,
+    memory::LargeWork,
+    net::{self, Outbox},
+    report::html,
+};
 
-/// Lookups and renderings that run at once. Each can hold a large turn in memory and fill a core.
-const WORKERS: usize = 2;
+/// Requests of one kind that are worked on at once. Each can fill a core.
+const PLACES: usize = 2;
+const HTML: &str = "text/html; charset=utf-8";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -45,12 +50,24 @@ impl Default for Settings {
 struct Site {
     history: History,
     peers: Peers,
-    workers: Arc<Semaphore>,
+    places: Places,
+    large_work: Arc<LargeWork>,
+    outbox: Arc<Outbox>,
+}
+
+/// Each kind of request waits in a line of its own.
+struct Places {
+    lists: Arc<Semaphore>,
+    traces: Arc<Semaphore>,
+    /// For the traces that other replicas ask about.
+    peers: Arc<Semaphore>,
 }
 
 /// Everything on the web address but `/metrics`. Who may connect is decided before a request gets here.
-pub fn router(settings: &Settings, history: History) -> Router {
-    let site = Site { history, peers: Peers(settings.peers.clone()), workers: Semaphore::new(WORKERS).into() };
+pub fn router(settings: &Settings, history: History, large_work: Arc<LargeWork>, outbox: Arc<Outbox>) -> Router {
+    let [lists, traces, peers] = [(); 3].map(|()| Arc::new(Semaphore::new(PLACES)));
+    let places = Places { lists, traces, peers };
+    let site = Site { history, peers: Peers(settings.peers.clone()), places, large_work, outbox };
     Router::new()
         .route("/", get(list::page))
         .route("/traces/{trace_id}", get(trace::page))
@@ -60,7 +77,6 @@ pub fn router(settings: &Settings, history: History) -> Router {
         .route("/-/healthy", get("Healthy.\n"))
         .route("/-/ready", get("Ready.\n"))
         .layer(map_response(protect))
-        .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
         .with_state(Arc::new(site))
 }
 
@@ -76,13 +92,18 @@ async fn protect(mut response: Response) -> Response {
 }
 
 impl Site {
-    /// Runs slow work away from the threads that receive spans.
-    async fn work<T: Send + 'static>(&self, job: impl FnOnce(&History) -> T + Send + 'static) -> Result<T, Problem> {
-        let place = self.workers.clone().acquire_owned().await.map_err(Problem::internal)?;
-        let history = self.history.clone();
-        // The place goes with the job, which runs on if the client leaves.
-        let job = tokio::task::spawn_blocking(move || (job(&history), place).0);
-        job.await.map_err(Problem::internal)
+    async fn place(&self, line: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, Problem> {
+        Arc::clone(line).acquire_owned().await.map_err(Problem::internal)
+    }
+
+    /// Runs slow work away from the thread that serves. The place goes with the job, which runs on if the client leaves.
+    async fn work<T: Send + 'static>(
+        self: &Arc<Self>,
+        place: OwnedSemaphorePermit,
+        job: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> Result<(T, OwnedSemaphorePermit), Problem> {
+        let site = Arc::clone(self);
+        tokio::task::spawn_blocking(move || (job(&site), place)).await.map_err(Problem::internal)
     }
 
     /// Why this replica's history may lack turns that it was sent.

@@ -24,6 +24,12 @@ pub struct Peers(pub Vec<BaseUrl>);
 /// The headers to ask peers with, unless the request itself came from one. They hold the reader's own token.
 pub struct Onward(Option<HeaderMap>);
 
+impl Onward {
+    pub fn is_from_peer(&self) -> bool {
+        self.0.is_none()
+    }
+}
+
 impl<S: Sync> FromRequestParts<S> for Onward {
     type Rejection = Infallible;
 
@@ -41,12 +47,12 @@ pub struct Answers<T> {
 }
 
 impl Peers {
-    pub async fn ask<T>(&self, path: &str, onward: Onward, read: impl Fn(&[u8]) -> Option<T>) -> Answers<T> {
+    pub async fn ask<T>(&self, path: &str, onward: Onward, read: impl Fn(Bytes) -> Option<T>) -> Answers<T> {
         let mut answers = Answers { found: Vec::new(), failures: Vec::new() };
         let Onward(Some(headers)) = onward else { return answers };
         let names = self.0.iter().map(|peer| ask_name(peer.clone(), format!("{peer}{path}"), headers.clone()));
         for (replica, answer) in JoinSet::from_iter(names).join_all().await.into_iter().flatten() {
-            match answer.and_then(|body| read(&body).ok_or(FetchError::Unreadable)) {
+            match answer.and_then(|body| read(body).ok_or(FetchError::Unreadable)) {
                 Ok(found) => answers.found.push(found),
                 Err(error) => answers.failures.push(format!("The replica at {replica} could not be asked: {error}.")),
             }

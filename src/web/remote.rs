@@ -15,9 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     forward::client_builder,
-    history::codec::{self, DecodeError},
+    history::codec::{self, DecodeError, Stored},
     id::TraceId,
-    turn::Turn,
 };
 
 /// Leaves the exporter time to ask its peers and to read a very large turn.
@@ -93,14 +92,14 @@ impl From<DecodeError> for FetchError {
 }
 
 /// The turns of a trace, from the exporter at `url` or its peers. The token is the file's first.
-pub async fn fetch(url: &BaseUrl, trace_id: TraceId, token_file: Option<&Path>) -> Result<Vec<Turn>, FetchError> {
+pub async fn fetch(url: &BaseUrl, trace_id: TraceId, token_file: Option<&Path>) -> Result<Stored, FetchError> {
     let mut request = client().timeout(TIMEOUT).build()?.get(format!("{url}{}", stored_path(trace_id)));
     if let Some(path) = token_file {
         let tokens = fs::read_to_string(path).map_err(|cause| FetchError::TokenFile { path: path.into(), cause })?;
         request = request.bearer_auth(tokens.split_whitespace().next().unwrap_or_default());
     }
-    let turns = codec::decode(&body(request).await?)?;
-    if turns.is_empty() { Err(FetchError::Absent(trace_id)) } else { Ok(turns) }
+    let stored = codec::decode(body(request).await?)?;
+    if stored.turns.is_empty() { Err(FetchError::Absent(trace_id)) } else { Ok(stored) }
 }
 
 pub(super) fn stored_path(trace_id: TraceId) -> String {

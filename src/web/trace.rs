@@ -1,31 +1,47 @@
 //! One trace, as a page, as JSON and in its stored form.
+//!
+//! A request holds stored bytes only while it has one of a few places, and decoded turns only while one thread works on
+//! it. So the requests that wait, however many, hold nothing.
 
-use std::sync::Arc;
+use std::{io, sync::Arc};
 
 use axum::{
     extract::{Path, Query, State},
-    response::{Html, IntoResponse, Response},
+    response::Response,
 };
-use http::{StatusCode, header::CONTENT_TYPE};
+use bytes::Bytes;
+use http::StatusCode;
 use humantime_serde::re::humantime::format_duration;
 use serde::Deserialize;
 
-use super::{Problem, Site, peers::Onward, remote::stored_path};
+use super::{
+    HTML, Problem, Site,
+    peers::{Answers, Onward},
+    remote::stored_path,
+};
 use crate::{
-    history::codec,
-    id::TraceId,
+    history::{
+        Choice,
+        codec::{self, Stored},
+    },
+    id::{SpanId, TraceId},
+    net::{Answer, Recipient},
     report::{self, Format, html},
     turn::{Standing, Turn},
 };
 
-#[derive(Deserialize)]
+/// The most that decoding and drawing take for each byte of a turn's stored form.
+const WORK_PER_STORED_BYTE: usize = 20;
+
+#[derive(Default, Deserialize)]
 pub struct Focus {
     /// The root span of the one turn to show.
     turn: Option<String>,
 }
 
+/// What this replica and its peers have of a trace, each in its stored form.
 struct Found {
-    turns: Vec<Turn>,
+    parts: Vec<Bytes>,
     /// Places that could not be searched.
     failures: Vec<String>,
 }
@@ -35,73 +51,115 @@ pub async fn page(
     Path(id): Path<String>,
     Query(focus): Query<Focus>,
     onward: Onward,
-) -> Result<Html<String>, Response> {
-    let page = async {
-        let mut turns = site.find(&id, onward).await?.or_explain(&site)?;
-        let is_focus = |turn: &Turn| focus.turn == Some(turn.root.to_string());
-        let mut other_turns = 0;
+    recipient: Recipient,
+) -> Result<Response, Response> {
+    let root = focus.root();
+    let draw = move |site: &Site, found: Found| {
+        let Stored { mut turns, omitted } = found.decode(site)?;
+        let is_focus = |turn: &Turn| Some(turn.root) == root;
+        let mut served = html::Served { other_turns: 0, omitted: omitted as usize };
         if turns.iter().any(is_focus) {
-            other_turns =
-                turns.extract_if(.., |turn| !is_focus(turn)).filter(|turn| turn.standing == Standing::Turn).count();
+            let others = turns.extract_if(.., |turn| !is_focus(turn)).filter(|turn| turn.standing == Standing::Turn);
+            served = html::Served { other_turns: others.count() + omitted as usize, omitted: 0 };
         }
-        site.work(move |_| html::page(&turns, Some(html::Served { other_turns }))).await?.map_err(Problem::internal)
+        let page = html::page(&turns, Some(served)).map_err(Problem::internal)?;
+        write(HTML, |out| out.write_all(page.as_bytes()))
     };
-    page.await.map(Html).map_err(|problem| problem.page("../"))
+    site.answer_about(&id, root, onward, recipient, draw).await.map_err(|problem| problem.page("../"))
 }
 
-pub async fn json(State(site): State<Arc<Site>>, Path(id): Path<String>, onward: Onward) -> Result<Response, Problem> {
-    let turns = site.find(&id, onward).await?.or_explain(&site)?;
-    let write = move |_: &_| {
-        let mut json = Vec::new();
-        report::write(Format::Json, &turns, &mut json).map(|()| json)
+pub async fn json(
+    State(site): State<Arc<Site>>,
+    Path(id): Path<String>,
+    Query(focus): Query<Focus>,
+    onward: Onward,
+    recipient: Recipient,
+) -> Result<Response, Problem> {
+    let list = |site: &Site, found: Found| {
+        let Stored { turns, omitted } = found.decode(site)?;
+        write("application/json", |mut out| report::write_some(Format::Json, &turns, omitted, &mut out))
     };
-    let json = site.work(write).await?.map_err(Problem::internal)?;
-    Ok(([(CONTENT_TYPE, "application/json")], json).into_response())
+    site.answer_about(&id, focus.root(), onward, recipient, list).await
 }
 
 /// An unknown trace is an empty answer, so that a 404 can only mean a wrong address.
 pub async fn stored(
     State(site): State<Arc<Site>>,
     Path(id): Path<String>,
+    Query(focus): Query<Focus>,
     onward: Onward,
+    recipient: Recipient,
 ) -> Result<Response, Problem> {
-    let found = site.find(&id, onward).await?;
-    let turns = if found.failures.is_empty() { found.turns } else { found.or_explain(&site)? };
-    Ok(([(CONTENT_TYPE, "application/x-protobuf")], site.work(move |_| codec::encode(&turns)).await?).into_response())
+    let join = |site: &Site, found: Found| {
+        if found.parts.is_empty() && !found.failures.is_empty() {
+            return Err(site.explain_absence(found.failures));
+        }
+        write("application/x-protobuf", |out| found.parts.iter().try_for_each(|part| out.write_all(part)))
+    };
+    site.answer_about(&id, focus.root(), onward, recipient, join).await
+}
+
+fn write(
+    content_type: &'static str,
+    content: impl FnOnce(&mut dyn io::Write) -> io::Result<()>,
+) -> Result<Answer, Problem> {
+    Answer::write(content_type, content).map_err(Problem::internal)
+}
+
+impl Focus {
+    fn root(&self) -> Option<SpanId> {
+        u64::from_str_radix(self.turn.as_ref()?, 16).ok().map(SpanId)
+    }
 }
 
 impl Site {
     /// Peers are asked even when this replica has something: when replicas come and go, a trace is split.
-    async fn find(&self, id: &str, onward: Onward) -> Result<Found, Problem> {
+    async fn answer_about(
+        self: &Arc<Self>,
+        id: &str,
+        first: Option<SpanId>,
+        onward: Onward,
+        recipient: Recipient,
+        present: impl FnOnce(&Self, Found) -> Result<Answer, Problem> + Send + 'static,
+    ) -> Result<Response, Problem> {
         let id: TraceId = id.trim().parse().map_err(|cause| Problem::bad_parameter("trace", cause))?;
-        let path = stored_path(id);
-        let (own, mut answers) = tokio::join!(
-            self.work(move |history| history.trace(id)),
-            self.peers.ask(&path, onward, |body| codec::decode(body).ok())
-        );
-        answers.add_own(own?);
+        // This replica may be among its own peers, and must not wait for a place that its own question holds.
+        let place = self.place(if onward.is_from_peer() { &self.places.peers } else { &self.places.traces }).await?;
+        let path = stored_path(id) + &first.map(|root| format!("?turn={root}")).unwrap_or_default();
+        let answers = self.peers.ask(&path, onward, Some).await;
+        let (answer, _place) = self.work(place, move |site| site.find_and_present(id, first, answers, present)).await?;
+        Ok(self.outbox.send(answer?, recipient).await)
+    }
+
+    fn find_and_present(
+        &self,
+        id: TraceId,
+        first: Option<SpanId>,
+        mut answers: Answers<Bytes>,
+        present: impl FnOnce(&Self, Found) -> Result<Answer, Problem>,
+    ) -> Result<Answer, Problem> {
+        let chosen = self.history.choose(id, Choice { first, bytes: self.large_work.share / WORK_PER_STORED_BYTE });
+        let bytes =
+            chosen.as_ref().map_or(0, |chosen| chosen.bytes()) + answers.found.iter().map(Bytes::len).sum::<usize>();
+        let _permit = self.large_work.permit(bytes * WORK_PER_STORED_BYTE);
+        answers.add_own(chosen.and_then(|chosen| chosen.read()).map(Bytes::from));
         // This replica may be among its own peers, and any of them may have two addresses.
-        let mut distinct: Vec<Vec<Turn>> = Vec::new();
-        for turns in answers.found {
-            if !distinct.contains(&turns) {
-                distinct.push(turns);
+        let mut parts: Vec<Bytes> = Vec::new();
+        for part in answers.found {
+            if !part.is_empty() && !parts.contains(&part) {
+                parts.push(part);
             }
         }
-        Ok(Found { turns: distinct.into_iter().flatten().collect(), failures: answers.failures })
+        present(self, Found { parts, failures: answers.failures })
     }
-}
 
-impl Found {
-    fn or_explain(self, site: &Site) -> Result<Vec<Turn>, Problem> {
-        if !self.turns.is_empty() {
-            return Ok(self.turns);
-        }
-        let status = if self.failures.is_empty() { StatusCode::NOT_FOUND } else { StatusCode::SERVICE_UNAVAILABLE };
-        let settings = site.history.settings();
-        let mut reasons: Vec<String> = site.trouble().into_iter().chain(self.failures).collect();
+    fn explain_absence(&self, failures: Vec<String>) -> Problem {
+        let status = if failures.is_empty() { StatusCode::NOT_FOUND } else { StatusCode::SERVICE_UNAVAILABLE };
+        let settings = self.history.settings();
+        let mut reasons: Vec<String> = self.trouble().into_iter().chain(failures).collect();
         if settings.history {
             reasons.extend([
-                "It may still be open. A trace closes about ten seconds after its last span (traces.settle), or after \
+                "It may still be open. A turn closes about ten seconds after its last span (traces.settle), or after \
                  the idle limit if its root has not arrived."
                     .into(),
                 format!(
@@ -117,9 +175,28 @@ impl Found {
                 "It may have no agent, model or tool span, or may not have been sent here.".into(),
             ]);
         }
-        if site.peers.0.is_empty() {
+        if self.peers.0.is_empty() {
             reasons.push("Another replica may have it. List the replicas in web.peers to search them all.".into());
         }
-        Err(Problem { status, title: "This trace is not in the history", reasons })
+        Problem { status, title: "This trace is not in the history", reasons }
+    }
+}
+
+impl Found {
+    /// It is an error if there is no turn.
+    fn decode(self, site: &Site) -> Result<Stored, Problem> {
+        let Self { parts, mut failures } = self;
+        let mut all = Stored::default();
+        for part in parts {
+            match codec::decode(part) {
+                Ok(stored) if all.turns.is_empty() => all = stored,
+                Ok(Stored { turns, omitted }) => {
+                    all.turns.extend(turns);
+                    all.omitted += omitted;
+                }
+                Err(error) => failures.push(format!("Some of the history cannot be read: {error}.")),
+            }
+        }
+        if all.turns.is_empty() { Err(site.explain_absence(failures)) } else { Ok(all) }
     }
 }

@@ -8,7 +8,7 @@ use opentelemetry_proto::tonic::trace::v1::span::SpanKind;
 
 use crate::support::{
     rig::{Rig, ms, only},
-    spans::{Built, EPOCH, agent, chat, span, tool},
+    spans::{Built, agent, chat, span, tool},
 };
 
 fn root() -> Built {
@@ -167,29 +167,22 @@ fn of_two_lone_copies_one_remains_across_a_restart() {
     assert!(rig.wait(5).is_empty());
     rig.send(&[chat(1, 0, 2, 999).scope("client").trace(2)]);
     assert!(rig.wait(6).is_empty());
-    assert_eq!(only(rig.restarted().wait(11)).steps.len(), 1);
+    rig.restart(0);
+    assert_eq!(only(rig.wait(11)).steps.len(), 1);
 }
 
 #[test]
-fn an_unscraped_turn_that_has_a_lone_copy_is_counted_again_after_a_restart() {
+fn a_lone_copy_finds_a_turn_that_closed_before_a_restart() {
     let mut rig = Rig::new("");
-    rig.send(&[root(), chat(2, 1, 0, 1000), chat(9, 0, 2, 999).scope("client").trace(2)]);
-    let counted = only(rig.wait(11));
-    assert_eq!(only(rig.restarted().wait(11)), counted);
-}
-
-#[test]
-fn a_turn_that_spans_the_start_is_incomplete() {
-    let mut rig = Rig::new("");
-    let start = EPOCH + 2_000_000_000;
-    rig.blind = (start, start);
-    rig.send(&[root(), agent(1, 0, "a", 0, 1000).trace(2), agent(1, 0, "a", 2500, 3000).trace(3)]);
-    let statuses: Vec<_> = rig.wait(11).iter().map(|turn| turn.status).collect();
-    assert_eq!(statuses, [TurnStatus::Incomplete, TurnStatus::Ok, TurnStatus::Ok]);
+    rig.send(&[root(), chat(2, 1, 0, 1000)]);
+    assert_eq!(rig.wait(11).len(), 1);
+    rig.restart(5);
+    rig.send(&[chat(9, 0, 2, 999).scope("client").trace(2)]);
+    assert!(rig.wait(11).is_empty());
 }
 
 /// Sends one call each in new traces until there is no room. Returns how many fitted, and the room wanted.
-fn fill(rig: &Rig, parent: u64) -> (u128, usize) {
+fn fill(rig: &mut Rig, parent: u64) -> (u128, usize) {
     let refused = |trace| Some((trace - 1, rig.try_send(&[chat(2, parent, 0, 1000).trace(trace)]).err()?));
     match (1..).find_map(refused) {
         Some((sent, Full::ForNow(wanted))) => (sent, wanted),
@@ -200,7 +193,7 @@ fn fill(rig: &Rig, parent: u64) -> (u128, usize) {
 #[test]
 fn settling_traces_are_never_closed_for_room() {
     let mut rig = Rig::within("", 1 << 20);
-    let (sent, wanted) = fill(&rig, 0);
+    let (sent, wanted) = fill(&mut rig, 0);
     assert_eq!(u128::from(rig.assembler.counts().received), sent);
     assert!(rig.evict(wanted).is_empty());
     assert_eq!(rig.wait(11).len() as u128, sent);
@@ -210,7 +203,7 @@ fn settling_traces_are_never_closed_for_room() {
 #[test]
 fn waiting_traces_are_closed_for_room_and_keep_their_steps() {
     let mut rig = Rig::within("", 1 << 20);
-    let (sent, wanted) = fill(&rig, 1);
+    let (sent, wanted) = fill(&mut rig, 1);
     rig.wait(11);
     let evicted = rig.evict(wanted);
     assert!(rig.assembler.has_room(wanted));
@@ -239,7 +232,7 @@ fn traces_forgotten_for_room_still_count_once() {
 
 #[test]
 fn a_request_that_can_never_fit_is_refused_whole() {
-    let rig = Rig::within("", 1 << 16);
+    let mut rig = Rig::within("", 1 << 16);
     let spans: Vec<_> = (1..=500).map(|trace| root().trace(trace)).collect();
     assert_eq!(rig.try_send(&spans), Err(Full::Always));
     assert_eq!((rig.assembler.counts().received, rig.assembler.open_bytes()), (0, 0));

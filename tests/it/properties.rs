@@ -86,7 +86,7 @@ proptest! {
         (spans, shuffled) in traces().prop_flat_map(|spans| (Just(spans.clone()), Just([spans.clone(), spans].concat()).prop_shuffle())),
         size in 1..20_usize,
     ) {
-        let rig = Rig::new("");
+        let mut rig = Rig::new("");
         shuffled.chunks(size).for_each(|batch| rig.send(batch));
         prop_assert_eq!(rig.finish(), turns_with("", &spans));
     }

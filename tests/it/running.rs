@@ -3,8 +3,8 @@
 use std::{fs, path::Path, time::SystemTime};
 
 use crate::support::{
-    exporter::{Exporter, Scrape},
-    spans::{Built, EPOCH, agent, chat, request, tool},
+    exporter::{Exporter, Scrape, eventually},
+    spans::{Built, EPOCH, agent, chat, in_trace, request, tool, whole_turn},
 };
 
 fn now() -> u64 {
@@ -71,8 +71,10 @@ async fn a_turn_that_no_scrape_had_shown_is_counted_by_the_next_run() {
             before.scrape_as_prometheus().await;
         }
         before.terminate();
+        Exporter::start(storage.path(), &[]).terminate();
 
         let after = Exporter::start(storage.path(), &[]);
+        after.post(request(&second_half(0))).await;
         assert_one_whole_turn(&after).await;
         after.terminate();
         let stored = Exporter::start(storage.path(), &[]).trace("1").await;
@@ -119,6 +121,52 @@ async fn traces_saved_in_format_1_are_resumed() {
     exporter.post(request(&second_half(0))).await;
     assert_one_whole_turn(&exporter).await;
     assert_eq!(exporter.scrape().await.sum("agent_tokens_total", ""), 1100.0);
+}
+
+/// The sample is `first_half(0)` and a turn that no scrape had shown, as an exporter saved them.
+#[tokio::test]
+async fn traces_and_counts_saved_in_format_2_are_resumed() {
+    let storage = tempfile::tempdir().unwrap();
+    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/open-traces-v2");
+    fs::copy(sample, storage.path().join("open-traces")).unwrap();
+    let exporter = Exporter::start(storage.path(), &[("TRACES__TRUST_START", "true")]);
+    exporter.post(request(&[&second_half(0)[..], &in_trace(2, "bank", whole_turn(10, 0, 0, 3000))].concat())).await;
+    let scrape = exporter.settled().await;
+    assert_eq!(scrape.sum("agent_turn_duration_seconds_sum", "service_name=shop"), 60.0);
+    assert_eq!(scrape.sum("agent_turn_duration_seconds_sum", "service_name=bank"), 3.0);
+    assert_eq!(scrape.sum("agent_tokens_total", ""), 3300.0);
+}
+
+#[tokio::test]
+async fn spans_count_once_while_a_dead_backend_has_their_sender_try_again() {
+    for (retry_for, last_status) in [("1h", 503), ("1ms", 200)] {
+        let (storage, silent) = (tempfile::tempdir().unwrap(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+        let endpoint = format!("http://{}", silent.local_addr().unwrap());
+        let settings =
+            [("FORWARD__ENDPOINT", &*endpoint), ("FORWARD__TIMEOUT", "1s"), ("FORWARD__RETRY_FOR", retry_for)];
+        let exporter = Exporter::start(storage.path(), &[&settings[..], &[("MEMORY__BUDGET", "32MiB")]].concat());
+        let wordy = |trace| {
+            let mut spans = in_trace(trace, "shop", whole_turn(10, 0, 0, 3000));
+            spans[0] = spans[0].clone().with("gen_ai.input.messages", "word ".repeat(100_000));
+            request(&spans)
+        };
+        for trace in (1..=10).chain(1..=10) {
+            exporter.try_post("application/x-protobuf", wordy(trace)).await;
+        }
+        // Whether the backend has been given up on shows only in a request for which the queue has no room.
+        let twice = async || {
+            [
+                exporter.try_post("application/x-protobuf", wordy(1)).await,
+                exporter.try_post("application/x-protobuf", wordy(2)).await,
+            ]
+        };
+        eventually(async || (twice().await == [last_status; 2]).then_some(())).await;
+        let scrape = exporter.settled().await;
+        assert_eq!(
+            (scrape.sum("agent_turns_total", "status=ok"), scrape.sum("agent_tokens_total", "")),
+            (10.0, 22_000.0)
+        );
+    }
 }
 
 #[tokio::test]

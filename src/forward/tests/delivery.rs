@@ -166,3 +166,18 @@ async fn a_dead_backend_holds_senders_back_and_every_span_is_accounted_for() {
     assert!(forwarder.try_reserve(1).is_none());
     assert_eq!(settled(&forwarder).await, [0, 0, accepted as u64 + 101]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_backend_that_stays_down_is_given_up_on_in_either_protocol() {
+    for protocol in [Protocol::Http, Protocol::Grpc] {
+        let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let endpoint = Some(format!("http://{}", silent.local_addr().unwrap()));
+        let forwarder =
+            Forwarder::start(&Settings { endpoint, protocol, ..Settings::default() }, ROOMY).unwrap().unwrap();
+        send(&forwarder, spans([1]));
+        tokio::time::sleep(Duration::from_secs(280)).await;
+        assert!(!forwarder.has_given_up() && outcomes(&forwarder) == [0, 0, 0]);
+        tokio::time::sleep(Duration::from_secs(60)).await;
+        assert!(forwarder.has_given_up() && outcomes(&forwarder) == [0, 0, 1]);
+    }
+}

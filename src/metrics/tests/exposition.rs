@@ -5,7 +5,10 @@ use flate2::read::GzDecoder;
 use http::{HeaderMap, Request};
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
-use prometheus_client::{metrics::counter::ConstCounter, registry::Registry};
+use prometheus_client::{
+    encoding::prometheus_protobuf::prometheus_data_model::MetricType, metrics::counter::ConstCounter,
+    registry::Registry,
+};
 
 use super::{Exporter, Scrape, turns::*};
 use crate::metrics::{Format, Metrics, Reader, router};
@@ -57,7 +60,7 @@ fn served() -> Router {
     metrics.record(&worked(), Instant::now());
     let mut own = Registry::default();
     own.register("agent_exporter_spans_received", "Spans", ConstCounter::new(7u64));
-    router(Arc::new(metrics), Arc::new(own))
+    router(Arc::new(metrics), Arc::new(own), crate::net::Outbox::new(1 << 20).into())
 }
 
 async fn get(router: &Router, port: u16, headers: &[(&str, &str)]) -> (HeaderMap, Vec<u8>) {
@@ -94,4 +97,16 @@ async fn scrapers_are_known_by_their_header_and_told_apart_by_connection() {
         assert_eq!(turns(port, &scraper).await, Some(0.0));
     }
     assert_eq!(turns(2, &scraper).await, Some(1.0));
+}
+
+#[test]
+fn a_family_of_many_series_is_one_protobuf_message() {
+    let exporter = super::Exporter::new();
+    for agent in 0..30 {
+        let turn = serial((0..30).map(|index| tool(&format!("t{index}"), 10)));
+        exporter.record(&crate::turn::Turn { agent: agent.to_string().into(), ..turn });
+    }
+    let seen = exporter.look();
+    let families: Vec<_> = seen.0.iter().filter(|family| family.name == "agent_step_duration_seconds").collect();
+    assert_eq!((families.len(), families[0].metric.len(), families[0].r#type()), (1, 900, MetricType::Histogram));
 }

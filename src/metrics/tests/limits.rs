@@ -156,3 +156,27 @@ fn idle_series_expire_after_two_days_and_free_their_names() {
     assert_eq!(exporter.look().sum("agent_exporter_series"), Some(0.0));
     assert_eq!(exporter.metrics.bytes(), 0);
 }
+
+#[test]
+fn a_service_that_has_series_can_count_a_new_status_and_version_whatever_the_others_do() {
+    let exporter = Exporter::of(Metrics::new(&Settings::default(), &[], 50 << 20));
+    let versioned = |service: &str, version: u32, status| {
+        let turn = serial((0..10).map(|index| tool(&format!("t{index}"), 10)));
+        Turn { version: version.to_string().into(), status, ..of(service, "helper", turn) }
+    };
+    exporter.record(&versioned("healthy", 0, TurnStatus::Ok));
+    for (version, status) in (0..30).zip(TurnStatus::VARIANTS.iter().cycle()) {
+        for pod in 0..400 {
+            exporter.record(&versioned(&format!("pod-{pod}"), version, *status));
+        }
+    }
+    for version in 0..10 {
+        exporter.record(&versioned("healthy", version, TurnStatus::Error));
+    }
+    let seen = exporter.look();
+    let errors = seen.by("agent_turns_total service_name=healthy status=error", "version");
+    assert_eq!((errors.len(), errors.values().sum::<f64>(), errors.contains_key("other")), (10, 10.0, false));
+    assert_eq!(seen.sum("agent_turns_total"), Some(12_011.0));
+    assert_eq!(seen.sum("agent_steps_total"), Some(120_110.0));
+    assert!(exporter.metrics.bytes() <= 50 << 20 && seen.sum("agent_exporter_series") <= Some(200_000.0));
+}

@@ -7,6 +7,7 @@ mod first_event;
 mod histograms;
 mod limits;
 mod reference;
+mod restart;
 mod settings;
 mod turns;
 mod windows;
@@ -53,7 +54,8 @@ impl Exporter {
 
     fn body(&self, reader: Reader, format: Format) -> Vec<u8> {
         let mut body = Vec::new();
-        self.metrics.scrape(reader, format, &Registry::default(), self.now, &mut body).unwrap();
+        let receipt = self.metrics.scrape(reader, format, &Registry::default(), self.now, &mut body).unwrap();
+        receipt.into_iter().for_each(|receipt| self.metrics.note_sent(receipt));
         body
     }
 

@@ -46,6 +46,8 @@ const LISTED_STEPS: usize = 6000;
 pub struct Served {
     /// Turns of the same trace that the page does not show.
     pub other_turns: usize,
+    /// Turns that it would show, and that were too many to read.
+    pub omitted: usize,
 }
 
 #[derive(Template)]

@@ -7,7 +7,8 @@ use std::{
 };
 
 use agent_latency_exporter::{
-    history::{Filter, History, LIST_LIMIT, Settings, codec},
+    history::{self, Choice, Filter, History, LIST_LIMIT, Settings, codec},
+    id::TraceId,
     turn::{Nanos, Phase, Split, Standing, StepStatus, StepType, Summary, Tokens, Turn, TurnStatus},
 };
 use bytesize::ByteSize;
@@ -29,6 +30,10 @@ pub fn store(settings: &Settings, turns: &[Turn]) -> History {
         history.flush();
     }
     history
+}
+
+fn read(history: &History, id: TraceId) -> Result<Vec<Turn>, history::Error> {
+    Ok(codec::decode(&history.choose(id, Choice::ALL)?.read()?[..])?.turns)
 }
 
 fn metric(history: &History, name: &str) -> Option<u64> {
@@ -108,7 +113,7 @@ fn turns_come_back_as_they_were_after_a_restart() {
     assert!(of_format_1().iter().all(|turn| history.offer(turn, false, Instant::now())));
     history.close();
     assert_eq!((outcomes(&history), history.bytes()), ([4, 0, 0], 0));
-    assert_eq!(store(&settings(folder.path()), &[]).trace(trace_id(0)).unwrap(), of_format_1());
+    assert_eq!(read(&store(&settings(folder.path()), &[]), trace_id(0)).unwrap(), of_format_1());
 }
 
 /// The file was written by the first release, and is never to be written again.
@@ -117,7 +122,7 @@ fn a_history_of_format_1_opens() {
     let folder = tempdir().unwrap();
     fs::copy("tests/data/history-format-1.db", folder.path().join("history.db")).unwrap();
     let history = store(&Settings { max_age: Duration::MAX, ..settings(folder.path()) }, &[Script::new(1).0]);
-    assert_eq!(history.trace(trace_id(0)).unwrap(), of_format_1());
+    assert_eq!(read(&history, trace_id(0)).unwrap(), of_format_1());
     let list = history.list(&Filter::default()).unwrap().turns;
     assert_eq!((list.len(), list[0].phases_ms[&Phase::Decode], list[0].tool_calls), (4, 20.0, 1));
 }
@@ -130,13 +135,13 @@ fn a_history_from_a_later_release_is_left_alone() {
     let before = fs::read(&file).unwrap();
     let history = store(&settings(folder.path()), &varied(3, 1));
     assert_eq!((outcomes(&history), fs::read(&file).unwrap()), ([0, 0, 3], before));
-    assert!(history.trace(trace_id(0)).unwrap_err().to_string().contains("later release"));
+    assert!(read(&history, trace_id(0)).unwrap_err().to_string().contains("later release"));
 }
 
 #[test]
 fn a_record_whose_steps_point_nowhere_is_refused() {
     let turn = Script::new(0).tool("a", 1).with(|step| step.parent = Some(0)).0;
-    assert!(codec::decode(&codec::encode(&[turn])).is_err());
+    assert!(codec::decode(&codec::encode(&turn)[..]).is_err());
 }
 
 #[test]
@@ -178,7 +183,7 @@ fn every_filter_lists_the_slowest_turns_that_match() {
 fn at_the_size_limit_the_slowest_the_failed_and_the_newest_remain() {
     let (folder, turns) = (tempdir().unwrap(), varied(8000, 4));
     let history = store(&Settings { max_size: ByteSize::mib(2), ..settings(folder.path()) }, &turns);
-    let is_kept = |turn: &Turn| !history.trace(turn.trace_id).unwrap().is_empty();
+    let is_kept = |turn: &Turn| !read(&history, turn.trace_id).unwrap().is_empty();
     assert!((1 << 20..=2 << 20).contains(&metric(&history, "bytes").unwrap()));
     assert!(!is_kept(&turns[0]));
     assert!(turns.iter().filter(|turn| turn.status == TurnStatus::Error).chain(&turns[7900..]).all(is_kept));
@@ -226,7 +231,8 @@ fn every_turn_offered_has_one_outcome() {
     let folder = tempdir().unwrap();
     let history = History::open(&Settings { rate: NonZeroU32::MIN, ..settings(folder.path()) }, 1 << 16);
     let now = Instant::now();
-    assert!(!history.offer(
+    // It is larger than the whole queue, and takes none of that from the others.
+    assert!(history.offer(
         &Script::new(0).tool("a", 1).with(|step| step.name = "a".repeat(1 << 16).into()).0,
         false,
         now
@@ -234,7 +240,10 @@ fn every_turn_offered_has_one_outcome() {
     let queued = varied(100, 1).iter().filter(|turn| history.offer(turn, false, now)).count() as u64;
     history.flush();
     assert!((24..50).contains(&queued));
-    assert_eq!(outcomes(&history), [queued, 100 - queued, 1]);
+    assert_eq!(outcomes(&history), [queued + 1, 100 - queued, 0]);
+    history.close();
+    assert!(!history.keep(&Script::new(0).0));
+    assert_eq!(outcomes(&history)[2], 1);
 }
 
 #[test]
@@ -242,6 +251,14 @@ fn switched_off_it_touches_no_disk() {
     let folder = tempdir().unwrap();
     let history = History::open(&Settings { history: false, ..settings(&folder.path().join("data")) }, 1 << 20);
     assert!(!history.offer(&Script::new(0).0, true, Instant::now()));
-    assert_eq!((history.trace(trace_id(0)).unwrap(), metric(&history, "up")), (vec![], None));
+    assert_eq!((read(&history, trace_id(0)).unwrap(), metric(&history, "up")), (vec![], None));
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn a_turn_that_was_stored_twice_is_read_once_and_its_late_steps_all_are() {
+    let (folder, turn) = (tempdir().unwrap(), Script::new(0).tool("search", 10).0);
+    let late = |name: &str| Turn { standing: Standing::Late, ..Script::new(0).tool(name, 10).0 };
+    let history = store(&settings(folder.path()), &[turn.clone(), late("a"), turn.clone(), late("b"), late("a")]);
+    assert_eq!(read(&history, turn.trace_id).unwrap(), [turn, late("a"), late("b")]);
 }

@@ -3,7 +3,8 @@ use std::{fs, path::PathBuf};
 use agent_latency_exporter::{
     forward::client_builder,
     id::SpanId,
-    net,
+    memory::LargeWork,
+    net::{self, Outbox},
     report::{self, Format},
     turn::Turn,
     web::{self, BaseUrl, FetchError},
@@ -18,6 +19,7 @@ use super::{
     sample::{START_MS, Script, trace_id},
 };
 
+const LARGE_WORK_BYTES: usize = 1 << 20;
 const TOKEN: &str = "open-sesame";
 
 struct Replica {
@@ -45,7 +47,12 @@ fn replicas(sets: &[&[Turn]]) -> Vec<Replica> {
         fs::write(&token_file, format!("{TOKEN}\n")).unwrap();
         let guard = net::Access { token_file: Some(token_file), ..Default::default() }.load("web.access").unwrap();
         let web = web::Settings { peers: peers.clone(), ..Default::default() };
-        let router = web::router(&web, store(&settings(folder.path()), turns));
+        let router = web::router(
+            &web,
+            store(&settings(folder.path()), turns),
+            LargeWork::new(LARGE_WORK_BYTES).into(),
+            Outbox::new(1 << 20).into(),
+        );
         Replica { url, folder, server: tokio::spawn(net::serve(listeners, router, guard, stop.clone())), stop }
     };
     listeners.into_iter().zip(sets).map(start).collect()
@@ -116,7 +123,7 @@ async fn every_replica_shows_every_turn_once() {
     let replicas = replicas(&[&[turn(1)], &[turn(2)], &[]]);
     for replica in &replicas {
         assert_eq!(listed(&replica.url, "").await, [2, 1].map(|number| trace_id(number).to_string()));
-        assert_eq!(web::fetch(&replica.url, trace_id(1), Some(&replica.token_file())).await.unwrap(), [turn(1)]);
+        assert_eq!(web::fetch(&replica.url, trace_id(1), Some(&replica.token_file())).await.unwrap().turns, [turn(1)]);
         assert_eq!(get(format!("{}traces/{}", replica.url, trace_id(2))).await.0, 200);
         assert_eq!(get(format!("{}traces/{}", replica.url, trace_id(3))).await.0, 404);
     }
@@ -144,4 +151,18 @@ async fn fetching_says_what_went_wrong() {
     for bad in ["localhost:4319", "ftp://host", "http://user:secret@host", "http://host/?a=b"] {
         assert!(bad.parse::<BaseUrl>().is_err(), "{bad}");
     }
+}
+
+#[tokio::test]
+async fn a_trace_too_long_to_read_whole_says_so_and_any_turn_of_it_can_be_opened() {
+    let turns: Vec<_> = (1..=2000).map(|root| Turn { root: SpanId(root), ..turn(1) }).collect();
+    let replicas = replicas(&[&[], &turns]);
+    let (url, id) = (&replicas[0].url, trace_id(1));
+    let json: Value = serde_json::from_str(&get(format!("{url}api/v1/traces/{id}")).await.1).unwrap();
+    let (shown, omitted) = (json["turns"].as_array().unwrap(), json["omitted_turns"].as_u64().unwrap());
+    assert_eq!(shown.len() as u64 + omitted, 2000);
+    assert_eq!(shown.last().unwrap()["root_span_id"], SpanId(2000).to_string());
+    assert!(get(format!("{url}traces/{id}")).await.1.contains("too long to read whole"));
+    let oldest = get(format!("{url}traces/{id}?turn={}", SpanId(1))).await.1;
+    assert!(oldest.contains("1,999 other turns") && !oldest.contains("too long to read whole"));
 }

@@ -58,6 +58,29 @@ pub fn tool(id: u64, parent: u64, name: &str, start: u64, end: u64) -> Built {
         .with("gen_ai.tool.name", name)
 }
 
+/// An agent's span with the id `root`, and after it a model call, a tool and a model call that fill its time. They are
+/// in the order in which they end.
+pub fn whole_turn(root: u64, parent: u64, start: u64, end: u64) -> Vec<Built> {
+    let third = (end - start) / 3;
+    vec![
+        chat(root + 1, root, start, start + third),
+        tool(root + 2, root, "search", start + third, end - third),
+        chat(root + 3, root, end - third, end),
+        agent(root, parent, "helper", start, end),
+    ]
+}
+
+/// A request with a query, and no agent work.
+pub fn web_request(trace: u128, start: u64) -> [Built; 2] {
+    let spans =
+        [span(2, 1, "SELECT", start, start + 10), span(1, 99, "GET /items", start, start + 30).served_by("site")];
+    spans.map(|span| span.resource("service.name", "site").trace(trace))
+}
+
+pub fn in_trace(trace: u128, service: &str, spans: impl IntoIterator<Item = Built>) -> Vec<Built> {
+    spans.into_iter().map(|span| span.trace(trace).resource("service.name", service)).collect()
+}
+
 fn pair(key: &str, value: Json) -> KeyValue {
     let value = match value {
         Json::String(text) => Value::StringValue(text),
@@ -74,6 +97,10 @@ impl Built {
         self.span.attributes.retain(|attribute| attribute.key != key);
         self.span.attributes.push(pair(key, value.into()));
         self
+    }
+
+    pub fn end(&self) -> u64 {
+        (self.span.end_time_unix_nano - EPOCH) / 1_000_000
     }
 
     pub fn operation(self, name: &str) -> Self {

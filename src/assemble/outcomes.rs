@@ -1,6 +1,6 @@
 //! What became of spans.
 
-use std::ops::Add;
+use std::ops::AddAssign;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Outcomes {
@@ -12,17 +12,20 @@ pub struct Outcomes {
     pub duplicate: u64,
     pub no_agent_work: u64,
     pub ignored: u64,
+    /// Lost to a fault in the exporter.
+    pub failed: u64,
 }
 
 impl Outcomes {
-    pub fn named(&self) -> [(&'static str, u64); 5] {
-        let Self { analysed, late, duplicate, no_agent_work, ignored } = *self;
+    pub fn named(&self) -> [(&'static str, u64); 6] {
+        let Self { analysed, late, duplicate, no_agent_work, ignored, failed } = *self;
         [
             ("analysed", analysed),
             ("late", late),
             ("duplicate", duplicate),
             ("no_agent_work", no_agent_work),
             ("ignored", ignored),
+            ("failed", failed),
         ]
     }
 
@@ -31,16 +34,13 @@ impl Outcomes {
     }
 }
 
-impl Add for Outcomes {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            analysed: self.analysed + other.analysed,
-            late: self.late + other.late,
-            duplicate: self.duplicate + other.duplicate,
-            no_agent_work: self.no_agent_work + other.no_agent_work,
-            ignored: self.ignored + other.ignored,
-        }
+impl AddAssign for Outcomes {
+    fn add_assign(&mut self, other: Self) {
+        self.analysed += other.analysed;
+        self.late += other.late;
+        self.duplicate += other.duplicate;
+        self.no_agent_work += other.no_agent_work;
+        self.ignored += other.ignored;
+        self.failed += other.failed;
     }
 }
