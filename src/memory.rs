@@ -7,7 +7,7 @@ use parking_lot::{FairMutex, FairMutexGuard};
 use serde::{Deserialize, Serialize};
 
 /// The most that analysing a turn, counting it and encoding it for the history take at one time, for each of its spans.
-pub const WORK_BYTES_PER_SPAN: usize = 984;
+pub const WORK_BYTES_PER_SPAN: usize = 1072;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -43,9 +43,9 @@ impl MemoryBudget {
         let percent = |share| self.budget.as_u64() as usize / 100 * share;
         let forwarding = if is_forwarding { percent(4) } else { 0 };
         Shares {
-            requests: percent(20) - forwarding,
+            requests: percent(19) - forwarding,
             traces: percent(38),
-            large_work: percent(22),
+            large_work: percent(24),
             series: percent(10),
             history: percent(2),
             answers: percent(2),
@@ -55,9 +55,9 @@ impl MemoryBudget {
 }
 
 impl Shares {
-    /// The most spans that a turn can have and still be analysed, in whole hundreds.
+    /// The most spans that a turn can have and still be analysed, in whole thousands.
     pub fn turn_spans(&self) -> usize {
-        self.large_work / WORK_BYTES_PER_SPAN / 100 * 100
+        self.large_work / WORK_BYTES_PER_SPAN / 1000 * 1000
     }
 }
 
@@ -94,6 +94,13 @@ impl LargeWork {
         })
     }
 
+    /// Gives freed memory back to the system after work of this size, if that is enough to matter.
+    pub fn tidy_after(&self, bytes: usize) {
+        if bytes > self.share / 8 {
+            give_back_to_system();
+        }
+    }
+
     pub fn bytes(&self) -> usize {
         self.bytes.load(Relaxed)
     }
@@ -101,9 +108,7 @@ impl LargeWork {
 
 impl Drop for Permit<'_> {
     fn drop(&mut self) {
-        if self.work.bytes.swap(0, Relaxed) > self.work.share / 8 {
-            give_back_to_system();
-        }
+        self.work.tidy_after(self.work.bytes.swap(0, Relaxed));
     }
 }
 

@@ -26,6 +26,7 @@ tests:
       - {series: 'agent_exporter_requests_total{job="any", instance="a:4319", result="overloaded"}', values: 0+0x60 10+10x59}
       - {series: 'agent_exporter_traces_closed_total{job="any", instance="a:4319", reason="settled"}', values: 0+80x120}
       - {series: 'agent_exporter_traces_closed_total{job="any", instance="a:4319", reason="evicted"}', values: 0+0x60 20+20x59}
+      - {series: 'agent_exporter_traces_closed_total{job="any", instance="a:4319", reason="panic"}', values: 0+0x100 1+0x19}
       - {series: 'agent_exporter_series_overflow_total{job="any", instance="a:4319"}', values: 0+0x60 1+1x59}
       - {series: 'agent_exporter_history_turns_total{job="any", instance="a:4319", outcome="failed"}', values: 0+0x60 1+1x59}
       - {series: 'agent_exporter_forwarded_spans_total{job="any", instance="a:4319", outcome="sent"}', values: 0+90x120}
@@ -33,6 +34,7 @@ tests:
     alert_rule_test:
       - {alertname: AgentExporterRefusingData, eval_time: 60m}
       - {alertname: AgentExporterClosingTracesEarly, eval_time: 60m}
+      - {alertname: AgentExporterAnalysisFailing, eval_time: 60m}
       - {alertname: AgentExporterSeriesCapped, eval_time: 60m}
       - {alertname: AgentExporterHistoryFailing, eval_time: 60m}
       - {alertname: AgentExporterForwardingFailing, eval_time: 60m}
@@ -54,6 +56,15 @@ tests:
               description: >-
                 a:4319 closes 20% of traces early.
               runbook: docs/alerts.md#agentexporterclosingtracesearly
+      - alertname: AgentExporterAnalysisFailing
+        eval_time: 120m
+        exp_alerts:
+          - exp_labels: {job: any, instance: "a:4319", severity: warning}
+            exp_annotations:
+              summary: An exporter has failed to analyse a trace.
+              description: >-
+                a:4319 has left traces out of its metrics. Its log names them.
+              runbook: docs/alerts.md#agentexporteranalysisfailing
       - alertname: AgentExporterSeriesCapped
         eval_time: 120m
         exp_alerts:

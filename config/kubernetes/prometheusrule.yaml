@@ -214,6 +214,14 @@ spec:
             description: >-
               {{ $labels.instance }} closes {{ $value | humanizePercentage }} of traces early.
             runbook: docs/alerts.md#agentexporterclosingtracesearly
+        - alert: AgentExporterAnalysisFailing
+          expr: sum by (job, instance) (increase(agent_exporter_traces_closed_total{reason="panic"}[1h])) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: An exporter has failed to analyse a trace.
+            description: >-
+              {{ $labels.instance }} has left traces out of its metrics. Its log names them.
+            runbook: docs/alerts.md#agentexporteranalysisfailing
         - alert: AgentExporterSeriesCapped
           expr: increase(agent_exporter_series_overflow_total[15m]) > 0
           for: 30m

@@ -79,6 +79,7 @@ impl Chain {
         if level.children.is_empty() {
             return;
         }
+        self.hops.reserve_exact(level.children.len());
         self.find_predecessors(level);
         let (mut next_start, mut next_work) = (level.end, level.end);
         let mut at = self.before[level.children.len()];

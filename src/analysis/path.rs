@@ -55,6 +55,9 @@ impl Path {
     pub fn walk(&mut self, nodes: &[Node<'_>], steps: &[Step]) {
         self.group_children(nodes);
         self.stretches.clear();
+        // A node has a stretch and a gap before it. Growing these by doubling would leave as much again behind.
+        self.stretches.reserve_exact(2 * nodes.len());
+        self.pending.reserve_exact(2 * nodes.len());
         self.pending.push(Stretch { node: 0, from: nodes[0].start, to: nodes[0].end, limit: Limit::NONE, own: false });
         while let Some(stretch) = self.pending.pop() {
             let share = &mut self.shares[stretch.node as usize];
@@ -71,6 +74,11 @@ impl Path {
                 self.pending[first..].reverse();
             }
         }
+    }
+
+    /// Frees all but the stretches, before a large turn goes on to need more memory.
+    pub fn keep_only_stretches(&mut self) {
+        *self = Self { stretches: std::mem::take(&mut self.stretches), ..Self::default() };
     }
 
     fn group_children(&mut self, nodes: &[Node<'_>]) {

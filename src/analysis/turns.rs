@@ -106,6 +106,9 @@ impl Analyser {
                 (step.critical_path, step.saving) = (Nanos(share.critical), Nanos(share.saving));
                 step.shared_saving = Nanos(share.joint_saving - share.saving);
             }
+            if size_of_val(nodes) > KEPT_BYTES {
+                self.path.keep_only_stretches();
+            }
         }
         let mut unspanned = Vec::new();
         turn.tools_without_spans = sequence::read(nodes, &mut turn.steps, &mut unspanned, scratch) && is_whole;

@@ -6,6 +6,7 @@ use prost::Message;
 use super::record::{self, Coded};
 use crate::{
     id::{SpanId, TraceId},
+    otlp::{wire::Reader, write::Put},
     turn::{Cost, Nanos, Segment, Split, Step, Summary, Tokens, Turn},
 };
 
@@ -13,14 +14,12 @@ use crate::{
 pub enum DecodeError {
     #[error("a stored turn is damaged: {0}")]
     Protobuf(#[from] prost::DecodeError),
-    #[error("a stored turn is damaged: its ids do not fit together")]
+    #[error("a stored turn is damaged: its parts do not fit together")]
     Inconsistent,
 }
 
 /// Steps or segments that are put into their stored form at a time. That form takes more memory than they do.
 const PARTS_AT_ONCE: usize = 256;
-/// The key of `record::Turns::turns`.
-const TURNS_KEY: u8 = 0x0a;
 
 /// Some or all of what is stored of a trace.
 #[derive(Debug, Default, PartialEq)]
@@ -41,8 +40,7 @@ pub fn encode(turn: &Turn) -> Vec<u8> {
     let parts: Vec<Vec<u8>> = parts.map(|part| part.encode_to_vec()).collect();
     let length = parts.iter().map(Vec::len).sum();
     let mut encoded = Vec::with_capacity(1 + prost::length_delimiter_len(length) + length);
-    encoded.push(TURNS_KEY);
-    prost::encode_length_delimiter(length, &mut encoded).expect("a vector grows");
+    encoded.put_number(record::TURN, length as u64);
     parts.into_iter().for_each(|part| encoded.extend(part));
     encoded
 }
@@ -54,11 +52,26 @@ pub fn encode_omitted(count: u64) -> Vec<u8> {
 
 pub fn decode(bytes: impl Buf) -> Result<Stored, DecodeError> {
     let record::Turns { turns, omitted } = record::Turns::decode(bytes)?;
-    let turns = turns.into_iter().map(|record| turn(record).filter(is_consistent)).collect::<Option<_>>();
-    Ok(Stored {
-        turns: turns.ok_or(DecodeError::Inconsistent)?,
-        omitted: omitted.into_iter().fold(0, u64::saturating_add),
-    })
+    let turns = turns.into_iter().map(|message| decode_turn(&message)).collect::<Result<_, _>>()?;
+    Ok(Stored { turns, omitted: omitted.into_iter().fold(0, u64::saturating_add) })
+}
+
+/// Reads a few fields at a time, so that a large turn is never held in both of its forms.
+fn decode_turn(message: &[u8]) -> Result<Turn, DecodeError> {
+    let count = |tag| Reader(message).all(tag).count();
+    let (mut steps, mut path) = (Vec::with_capacity(count(record::STEP)), Vec::with_capacity(count(record::SEGMENT)));
+    let (mut head, mut fields) = (record::Turn::default(), Reader(message));
+    while !fields.0.is_empty() {
+        let some = fields.0;
+        for _ in 0..PARTS_AT_ONCE {
+            let Some(tag) = fields.tag().map_err(|_| DecodeError::Inconsistent)? else { break };
+            fields.skip(tag).map_err(|_| DecodeError::Inconsistent)?;
+        }
+        head.merge(&some[..some.len() - fields.0.len()])?;
+        steps.extend(head.steps.drain(..).map(step));
+        path.extend(head.path.drain(..).map(segment));
+    }
+    turn(head, steps, path).filter(is_consistent).ok_or(DecodeError::Inconsistent)
 }
 
 /// Readers index by these numbers, and bytes from a disk or a peer may hold any.
@@ -108,15 +121,18 @@ fn head_record(turn: &Turn) -> record::Turn {
     }
 }
 
-fn turn(record: record::Turn) -> Option<Turn> {
-    let segment = |part: record::Segment| Segment {
+fn segment(part: record::Segment) -> Segment {
+    Segment {
         start: Nanos(part.start),
         duration: Nanos(part.duration),
         phase: Coded::from_code(part.phase),
         step_type: Coded::from_code(part.step_type),
         step: part.step,
         within: part.within.into(),
-    };
+    }
+}
+
+fn turn(record: record::Turn, steps: Vec<Step>, path: Vec<Segment>) -> Option<Turn> {
     Some(Turn {
         trace_id: TraceId(record.trace_id.try_into().ok()?),
         root: SpanId(record.root),
@@ -133,8 +149,8 @@ fn turn(record: record::Turn) -> Option<Turn> {
         duration: Nanos(record.duration),
         slack: Nanos(record.slack),
         background: Nanos(record.background),
-        steps: record.steps.into_iter().map(step).collect(),
-        path: record.path.into_iter().map(segment).collect(),
+        steps,
+        path,
         tools_without_spans: record.tools_without_spans,
     })
 }

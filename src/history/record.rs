@@ -3,15 +3,23 @@
 //! It is protobuf, so any release reads what any other wrote as long as no tag or code below is changed or reused.
 //! Decoding names every field, so one added to a turn does not compile until it has been given a place here.
 
+use bytes::Bytes;
 use prost::Message;
 use strum::EnumCount;
 
+use crate::otlp::wire::{BYTES, Tag, tag};
 use crate::turn::{Phase, Standing, StepStatus, StepType, TurnStatus};
+
+/// The tags of `Turns::turns`, `Turn::steps` and `Turn::path`.
+pub const TURN: Tag = tag(1, BYTES);
+pub const STEP: Tag = tag(16, BYTES);
+pub const SEGMENT: Tag = tag(17, BYTES);
 
 #[derive(Message)]
 pub struct Turns {
-    #[prost(message, repeated, tag = "1")]
-    pub turns: Vec<Turn>,
+    /// Each is an encoded [`Turn`].
+    #[prost(bytes = "bytes", repeated, tag = "1")]
+    pub turns: Vec<Bytes>,
     /// How many each replica left out of its answer. It is never stored.
     #[prost(uint64, repeated, tag = "2")]
     pub omitted: Vec<u64>,

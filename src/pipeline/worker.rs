@@ -41,19 +41,25 @@ fn run(pipeline: &Pipeline, lane: Lane, mut closer: Closer) {
 }
 
 pub fn close(pipeline: &Pipeline, closer: &mut Closer, job: Job) -> Done {
-    let permit = pipeline.large_work.permit(job.spans() * WORK_BYTES_PER_SPAN);
+    let bytes = job.spans() * WORK_BYTES_PER_SPAN;
+    let permit = pipeline.large_work.permit(bytes);
     let mut done = closer.close(job, |turn: &mut Turn, root: Option<&mut HeldSpan>| deliver(pipeline, turn, root));
     forward(pipeline, std::mem::take(&mut done.released));
     if permit.is_some() {
         closer.shrink();
+        pipeline.large_work.tidy_after(bytes);
         pipeline.history.wait_for_oversized(WRITE_PATIENCE);
     }
     done
 }
 
 fn deliver(pipeline: &Pipeline, turn: &Turn, root: Option<&mut HeldSpan>) {
+    // Each stage frees what it worked with, which the next would not always be given again.
+    let tidy = || pipeline.large_work.tidy_after(turn.steps.len() * WORK_BYTES_PER_SPAN);
+    tidy();
     let now = Instant::now();
     let noted = pipeline.metrics.record(turn, now);
+    tidy();
     if noted.exemplar {
         pipeline.history.keep(turn);
     } else {

@@ -186,7 +186,7 @@ impl Found {
     /// It is an error if there is no turn.
     fn decode(self, site: &Site) -> Result<Stored, Problem> {
         let Self { parts, mut failures } = self;
-        let mut all = Stored::default();
+        let (mut all, bytes) = (Stored::default(), parts.iter().map(Bytes::len).sum::<usize>());
         for part in parts {
             match codec::decode(part) {
                 Ok(stored) if all.turns.is_empty() => all = stored,
@@ -197,6 +197,7 @@ impl Found {
                 Err(error) => failures.push(format!("Some of the history cannot be read: {error}.")),
             }
         }
+        site.large_work.tidy_after(bytes * WORK_PER_STORED_BYTE);
         if all.turns.is_empty() { Err(site.explain_absence(failures)) } else { Ok(all) }
     }
 }

@@ -58,7 +58,8 @@ export const exporter: Board = {
       }),
       graph({
         title: "Traces closed by reason",
-        advice: "Settled is normal. Idle or no_parent: a parent span never came. Evicted: raise memory.budget.",
+        advice:
+          "Settled and no_agent_work are normal. Idle or no_parent: a parent span never came. Evicted or too_large: raise memory.budget. Panic: see the log.",
         unit: UNIT.perSecond,
         width,
         stacked: true,
