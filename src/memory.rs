@@ -43,9 +43,9 @@ impl MemoryBudget {
         let percent = |share| self.budget.as_u64() as usize / 100 * share;
         let forwarding = if is_forwarding { percent(4) } else { 0 };
         Shares {
-            requests: percent(19) - forwarding,
-            traces: percent(38),
-            large_work: percent(24),
+            requests: percent(18) - forwarding,
+            traces: percent(35),
+            large_work: percent(22),
             series: percent(10),
             history: percent(2),
             answers: percent(2),
@@ -89,6 +89,8 @@ impl LargeWork {
     pub fn permit(&self, bytes: usize) -> Option<Permit<'_>> {
         self.is_large(bytes).then(|| {
             let running = self.running.lock();
+            // What others have freed lately would otherwise come on top of it.
+            self.tidy_after(bytes);
             self.bytes.store(bytes.min(self.share), Relaxed);
             Permit { work: self, _running: running }
         })

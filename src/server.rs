@@ -42,6 +42,7 @@ pub struct Server {
     pipeline: Arc<Pipeline>,
     receiver: Receiver<Pipeline>,
     pages: axum::Router,
+    outbox: Arc<Outbox>,
     /// For gRPC, HTTP and the web.
     listeners: [Listeners; 3],
     otlp_guard: Guard,
@@ -103,8 +104,9 @@ impl Prepared {
         let health = Arc::new(pipeline.health(&receiver, Arc::clone(&outbox)));
         let scrapes = metrics::router(Arc::clone(&pipeline.metrics), health, Arc::clone(&outbox));
         let pages =
-            web::router(&config.web, pipeline.history.clone(), Arc::clone(&pipeline.large_work), outbox).merge(scrapes);
-        Ok(Server { config, ingest, pipeline, receiver, pages, listeners, otlp_guard, web_guard })
+            web::router(&config.web, pipeline.history.clone(), Arc::clone(&pipeline.large_work), Arc::clone(&outbox))
+                .merge(scrapes);
+        Ok(Server { config, ingest, pipeline, receiver, pages, outbox, listeners, otlp_guard, web_guard })
     }
 }
 
@@ -120,12 +122,28 @@ impl Server {
     /// Serves until `shutdown`, then finishes the requests under way and saves the open traces.
     pub async fn run(self, shutdown: CancellationToken) {
         let web_url = self.web_url();
-        let Self { config, ingest, pipeline, receiver, pages, listeners: [grpc, http, web], otlp_guard, web_guard } =
-            self;
+        let Self {
+            config,
+            ingest,
+            pipeline,
+            receiver,
+            pages,
+            outbox,
+            listeners: [grpc, http, web],
+            otlp_guard,
+            web_guard,
+        } = self;
         tracing::info!(otlp_grpc = %grpc.local_addr(), otlp_http = %http.local_addr(), web = %web_url, "listening");
         let receiving = [grpc, http]
             .map(|port| ingest.spawn(net::serve(port, receiver.clone(), otlp_guard.clone(), shutdown.clone())));
-        net::serve(web, pages, web_guard, shutdown).await;
+        let hurry_readers = async {
+            shutdown.cancelled().await;
+            outbox.hurry().await
+        };
+        tokio::select! {
+            () = net::serve(web, pages, web_guard, shutdown.clone()) => {}
+            never = hurry_readers => match never {},
+        }
         for port in receiving {
             port.await.expect("accepting connections does not panic");
         }

@@ -72,6 +72,8 @@ pub struct Client {
     head: Request<()>,
     /// How often the server said to try again.
     pub refusals: u64,
+    /// How long it waits before it does.
+    pub pause: Duration,
 }
 
 impl Client {
@@ -90,6 +92,7 @@ impl Client {
             connection: Connection::open(ports, wire).await.ok(),
             head: head.body(()).unwrap(),
             refusals: 0,
+            pause: RETRY_PAUSE,
         }
     }
 
@@ -102,7 +105,7 @@ impl Client {
                 Ok(false) => (self.refusals, answered) = (self.refusals + 1, Instant::now()),
                 Err(cause) => assert!(answered.elapsed() < LONGEST_RESTART, "the server does not answer: {cause}"),
             }
-            sleep(RETRY_PAUSE).await;
+            sleep(self.pause).await;
         }
     }
 

@@ -113,7 +113,11 @@ impl Run {
             // Afterwards the load is no longer steady: senders leave, and those that stay get their room.
             self.resident.extend(Some(now).filter(|_| (duration / 2..duration).contains(&elapsed)));
             let open = scrape.sum("agent_exporter_open_spans", "");
-            eprintln!("{elapsed:.0?}: {open} spans open, {now:.0} MiB, scraped in {:.1?}", asked.elapsed());
+            let counted = scrape.sum("agent_exporter_memory_bytes", "") as f64 / MIB;
+            eprintln!(
+                "{elapsed:.0?}: {open} spans open, {counted:.0} MiB counted, {now:.0} resident; scraped in {:.1?}",
+                asked.elapsed()
+            );
         }
     }
 
@@ -125,6 +129,7 @@ impl Run {
             self.scraper.scrape().await;
             sleep(2 * SCRAPE_INTERVAL).await;
         }
+        std::fs::write("/tmp/last.txt", &self.scraper.scrape().await.0).unwrap();
         self.peak = self.peak.max(self.server.process().peak_resident_bytes().unwrap() / MIB);
     }
 }

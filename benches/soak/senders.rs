@@ -25,9 +25,11 @@ const WEB_RATE: f64 = 19.0 * AGENT_RATE;
 /// A sender waits for each answer, so only a crowd can keep up the rate while the server makes it wait.
 const NOISY_SENDERS: u64 = 400;
 const PODS: u64 = 200;
+/// As the exporter asks.
+const RETRY_AFTER: Duration = Duration::from_secs(1);
 const RESENT_SHARE: f64 = 0.05;
 /// Just under the limit on a turn's spans. Their traces are numbered from one, so that readers can find them.
-const LARGE_TURN_SPANS: u64 = 118_000;
+const LARGE_TURN_SPANS: u64 = 108_000;
 const ENDLESS_TURN: u128 = u128::MAX;
 
 /// One sender encodes at a time, with a turn for the sockets after each, so that no request stalls half sent.
@@ -98,7 +100,8 @@ pub async fn send(ports: Ports, noisy_rate: f64, duration: Duration) -> BTreeMap
 
 async fn send_as(kind: Kind, number: u64, ports: Ports, rate: f64, duration: Duration) -> (Kind, Sent) {
     let wire = if number.is_multiple_of(2) { Wire::Grpc } else { Wire::Protobuf };
-    let (client, dice) = (Client::connect(ports, wire).await, SmallRng::seed_from_u64(!number));
+    let (mut client, dice) = (Client::connect(ports, wire).await, SmallRng::seed_from_u64(!number));
+    client.pause = RETRY_AFTER;
     let mut line = Line { client, wire, dice, rate, began: Instant::now(), duration, offered: 0 };
     let totals = match kind {
         Kind::Web => send_web_requests(&mut line).await,

@@ -11,7 +11,8 @@ use super::{
 use crate::{
     dialect::Batch,
     id::TraceId,
-    trace::{Record, Trace},
+    short::little_endian,
+    trace::{Record, Trace, digest},
     turn::Nanos,
 };
 
@@ -19,6 +20,7 @@ use crate::{
 const RESOURCE_BYTES: usize = 64;
 /// A service may hold this many times the room that is free. The rest is left to services that hold less.
 const HOLDING_PER_FREE_BYTE: usize = 16;
+const LARGE_HOLDING_PART: usize = 4;
 
 static HASHER: LazyLock<ahash::RandomState> = LazyLock::new(ahash::RandomState::new);
 
@@ -26,8 +28,20 @@ static HASHER: LazyLock<ahash::RandomState> = LazyLock::new(ahash::RandomState::
 pub enum Full {
     /// It needs this many bytes to be free.
     ForNow(usize),
+    /// The same, where one of its services holds much of the room, and so is the cause.
+    OverShare(usize),
     /// It would not fit if nothing else were open.
     Always,
+}
+
+impl Full {
+    /// The bytes that must be free before it is worth trying again, if it ever is.
+    pub fn wanted(self) -> Option<usize> {
+        match self {
+            Self::ForNow(bytes) | Self::OverShare(bytes) => Some(bytes),
+            Self::Always => None,
+        }
+    }
 }
 
 /// A request's records in the order of their traces. Making one needs no assembler, and so no lock.
@@ -39,6 +53,8 @@ pub struct Arrival<'a> {
     held: Vec<(u32, HeldSpan)>,
     sources: Vec<Source>,
     bytes: usize,
+    /// The same for every request that has these spans.
+    fingerprint: u64,
 }
 
 /// The spans under one resource.
@@ -60,8 +76,23 @@ impl<'a> Arrival<'a> {
         let held_bytes: usize = held.iter().map(|(_, held)| held.bytes()).sum();
         let bytes = batch.bytes() + held_bytes + traces * (ENTRY_BYTES + RESOURCE_BYTES);
         let runs = batch.spans.records.chunk_by(|a, b| a.resource == b.resource);
-        Self { batch, order, held, sources: runs.map(|run| Source::of(&batch.spans, run)).collect(), bytes }
+        Self {
+            batch,
+            order,
+            held,
+            sources: runs.map(|run| Source::of(&batch.spans, run)).collect(),
+            bytes,
+            fingerprint: fingerprint(batch),
+        }
     }
+}
+
+fn fingerprint(batch: &Batch) -> u64 {
+    let of_span = |(trace, span): (&TraceId, &Record)| {
+        let (high, low) = trace.0.split_at(8);
+        digest([little_endian(high), little_endian(low), span.id.0, span.end].map(u64::to_le_bytes).as_flattened())
+    };
+    batch.trace_ids.iter().zip(&batch.spans.records).map(of_span).fold(0, u64::wrapping_add)
 }
 
 impl Source {
@@ -72,12 +103,27 @@ impl Source {
 }
 
 impl Assembler {
-    pub fn admit(&mut self, arrival: Arrival<'_>, now: Nanos) -> Result<(), Full> {
+    /// Returns the held spans that it has no use for. A request that has been taken before needs no room.
+    pub fn admit(&mut self, arrival: Arrival<'_>, now: Nanos) -> Result<Vec<HeldSpan>, Full> {
+        let is_resent =
+            self.forgotten.request(arrival.fingerprint).is_some_and(|taken| now < taken + self.context.waits.idle);
+        if is_resent {
+            self.counts.received += arrival.order.len() as u64;
+            self.counts.outcomes.duplicate += arrival.order.len() as u64;
+            self.forgotten.note_request(arrival.fingerprint, now);
+            return Ok(arrival.held.into_iter().map(|(_, span)| span).collect());
+        }
         if let Err(full) = self.check_room(&arrival) {
             let mut senders = self.context.senders.lock();
             arrival.sources.iter().for_each(|source| senders.refuse(Some(source.clock), now, &self.context.waits));
             return Err(full);
         }
+        self.forgotten.note_request(arrival.fingerprint, now);
+        self.take_in(arrival, now);
+        Ok(Vec::new())
+    }
+
+    fn take_in(&mut self, arrival: Arrival<'_>, now: Nanos) {
         let Arrival { batch, order, mut held, sources, .. } = arrival;
         let id_of = |key: u64| batch.trace_ids[key as u32 as usize];
         let service_of = |record: &Record| sources[sources.partition_point(|it| it.resource < record.resource)].service;
@@ -100,7 +146,6 @@ impl Assembler {
         drop(senders);
         self.calls.add(&batch.spans, batch.trace_ids.iter().copied(), now, now - self.call_memory());
         self.forget_for_room();
-        Ok(())
     }
 
     /// Notes that some sender's request was refused unread, and may be sent again.
@@ -115,11 +160,13 @@ impl Assembler {
 
     fn check_room(&self, arrival: &Arrival<'_>) -> Result<(), Full> {
         let holdings = arrival.sources.iter().map(|source| self.traces.usage(source.service).open_bytes());
-        let wanted = arrival.bytes + holdings.max().unwrap_or(0) / HOLDING_PER_FREE_BYTE;
+        let (holding, limit) = (holdings.max().unwrap_or(0), self.context.limits.open_bytes());
+        let wanted = arrival.bytes + holding / HOLDING_PER_FREE_BYTE;
         match self.has_room(wanted) {
             true => Ok(()),
-            false if arrival.bytes > self.context.limits.open_bytes() => Err(Full::Always),
-            false => Err(Full::ForNow(wanted.min(self.context.limits.open_bytes()))),
+            false if arrival.bytes > limit => Err(Full::Always),
+            false if holding > limit / LARGE_HOLDING_PART => Err(Full::OverShare(wanted.min(limit))),
+            false => Err(Full::ForNow(wanted.min(limit))),
         }
     }
 }

@@ -12,12 +12,14 @@ use super::recent::{Recent, table_within};
 use crate::{
     id::{SpanId, TraceId},
     short::little_endian,
-    trace::Record,
+    trace::{Record, digest},
+    turn::{Nanos, SECOND},
 };
 
 /// Odd and without pattern, so that ids made of counters or repeated bytes still fold apart.
 const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
-const MILLISECOND: u64 = 1_000_000;
+/// The latest time that a span can have is under 2^39 of these.
+const ENDING_STEP: u64 = 10_000_000;
 /// Among more folded ids than this, one in a million new spans would match by chance.
 const FEW_IDS: usize = 4096;
 
@@ -50,7 +52,7 @@ impl Remains {
     }
 
     pub fn has(&self, record: &Record) -> bool {
-        let is_too_new = self.spans.len() > FEW_IDS && self.until > 0 && record.end > self.until;
+        let is_too_new = self.spans.len() > FEW_IDS && self.until > 0 && record.end > self.until + ENDING_STEP;
         !is_too_new && self.spans.binary_search(&fold(mix(record.id))).is_ok()
     }
 
@@ -72,27 +74,39 @@ fn id_for(key: Key) -> TraceId {
     TraceId(u128::from(u64::from_be_bytes(key)).to_be_bytes())
 }
 
-/// `until` in milliseconds and then `is_unfinished` as one bit. Two bytes more would halve the table.
-#[derive(Clone, Copy)]
-struct Ending([u8; 6]);
+/// A shorter key, for the largest table. One that matches by chance does harm only if the times also overlap.
+pub type ShortKey = [u8; 6];
+
+fn short_key(id: TraceId) -> ShortKey {
+    let [short @ .., _, _] = digest(&key(id)).to_le_bytes();
+    short
+}
+
+/// `until` in steps of [`ENDING_STEP`], and then `is_unfinished` as one bit.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Ending([u8; 5]);
 
 impl Ending {
+    /// Rounding down keeps a turn that follows at once from being taken for the one before.
     fn of(remains: &Remains) -> Self {
-        let [bytes @ .., _, _] =
-            (remains.until.div_ceil(MILLISECOND) << 1 | u64::from(remains.is_unfinished)).to_le_bytes();
+        let [bytes @ .., _, _, _] =
+            ((remains.until / ENDING_STEP) << 1 | u64::from(remains.is_unfinished)).to_le_bytes();
         Self(bytes)
     }
 
     fn remains(self) -> Remains {
         let packed = little_endian(&self.0);
-        Remains { until: (packed >> 1) * MILLISECOND, is_unfinished: packed & 1 == 1, spans: Vec::new() }
+        Remains { until: (packed >> 1) * ENDING_STEP, is_unfinished: packed & 1 == 1, spans: Vec::new() }
     }
 }
 
 pub struct Forgotten {
-    times: Recent<Key, Ending>,
+    pub endings: Recent<ShortKey, Ending>,
     /// Traces that were dropped without a root or any agent work. They are apart so that they push out no turn's time.
     dropped: Recent<Key, ()>,
+    /// When each request was last taken, in Unix seconds, by its fingerprint. A request that is sent again is the same as
+    /// before, so this knows resent spans for much longer than their ids are kept.
+    requests: Recent<Key, u32>,
     /// Two generations, the newer first. When it is full, the older goes.
     ids: [Ids; 2],
     most_traces: usize,
@@ -107,12 +121,13 @@ struct Ids {
 
 impl Forgotten {
     pub fn new(budget: usize) -> Self {
-        let (for_times, for_dropped) = (budget / 20 * 9, budget / 20 * 2);
-        let generation = (budget - for_times - for_dropped) / 2;
+        let (for_endings, for_others) = (budget / 100 * 54, budget / 25);
+        let generation = (budget - for_endings - 2 * for_others) / 2;
         let (most_traces, places) = table_within::<(Key, Range<u32>)>(generation / 2);
         let most_spans = (generation.saturating_sub(places) / size_of::<u32>()).min(u32::MAX as usize);
-        let (times, dropped) = (Recent::within(for_times), Recent::within(for_dropped));
-        Self { times, dropped, ids: Default::default(), most_traces, most_spans }
+        let (endings, dropped, requests) =
+            (Recent::within(for_endings), Recent::within(for_others), Recent::within(for_others));
+        Self { endings, dropped, requests, ids: Default::default(), most_traces, most_spans }
     }
 
     /// One huge trace must not push out the ids of all the others.
@@ -122,7 +137,7 @@ impl Forgotten {
 
     pub fn insert(&mut self, id: TraceId, remains: &Remains) {
         if remains.until > 0 {
-            self.times.insert(key(id), Ending::of(remains));
+            self.endings.insert(short_key(id), Ending::of(remains));
         }
         let more = &remains.spans[..remains.spans.len().min(self.ids_per_trace())];
         if more.is_empty() {
@@ -143,7 +158,7 @@ impl Forgotten {
     }
 
     pub fn get(&self, id: TraceId) -> Option<Remains> {
-        let ending = self.times.get(key(id)).map(Ending::remains);
+        let ending = self.endings.get(short_key(id)).map(Ending::remains);
         match self.ids.iter().find_map(|ids| Some(ids.at(ids.places.get(&key(id))?))) {
             Some(spans) => Some(Remains { spans, ..ending.unwrap_or_default() }),
             None => ending,
@@ -158,13 +173,24 @@ impl Forgotten {
         self.dropped.get(key(id)).is_some()
     }
 
-    /// Entries that give the same again when inserted in this order.
-    pub fn iter(&self) -> impl Iterator<Item = (TraceId, Remains)> {
-        let time = |(key, ending): (Key, Ending)| (id_for(key), ending.remains());
-        let spans = self.ids.iter().rev().flat_map(|ids| {
+    pub fn note_request(&mut self, fingerprint: u64, taken: Nanos) {
+        self.requests.insert(fingerprint.to_le_bytes(), (taken.0 / SECOND) as u32);
+    }
+
+    /// When a request was last taken.
+    pub fn request(&self, fingerprint: u64) -> Option<Nanos> {
+        self.requests.get(fingerprint.to_le_bytes()).map(|seconds| Nanos::from_seconds(seconds.into()))
+    }
+
+    pub fn requests(&self) -> impl Iterator<Item = (u64, Nanos)> {
+        self.requests.iter().map(|(key, seconds)| (u64::from_le_bytes(key), Nanos::from_seconds(seconds.into())))
+    }
+
+    /// Entries that give the same span ids again when inserted in this order.
+    pub fn span_ids(&self) -> impl Iterator<Item = (TraceId, Remains)> {
+        self.ids.iter().rev().flat_map(|ids| {
             ids.places.iter().map(|(&key, place)| (id_for(key), Remains { spans: ids.at(place), ..Remains::default() }))
-        });
-        self.times.iter().map(time).chain(spans)
+        })
     }
 
     pub fn dropped(&self) -> impl Iterator<Item = TraceId> {
@@ -173,7 +199,7 @@ impl Forgotten {
 
     pub fn bytes(&self) -> usize {
         let ids = self.ids.iter().map(|ids| ids.places.allocation_size() + ids.spans.capacity() * size_of::<u32>());
-        self.times.bytes() + self.dropped.bytes() + ids.sum::<usize>()
+        self.endings.bytes() + self.dropped.bytes() + self.requests.bytes() + ids.sum::<usize>()
     }
 }
 
@@ -186,7 +212,6 @@ impl Ids {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::turn::SECOND;
 
     #[test]
     fn times_outlast_ids_within_the_budget_and_survive_a_copy() {
@@ -202,7 +227,8 @@ mod tests {
         assert!(forgotten.bytes() <= 1 << 16);
 
         let mut copy = Forgotten::new(1 << 16);
-        forgotten.iter().for_each(|(id, remains)| copy.insert(id, &remains));
+        forgotten.endings.iter().for_each(|(key, ending)| copy.endings.insert(key, ending));
+        forgotten.span_ids().for_each(|(id, remains)| copy.insert(id, &remains));
         for kept in [forgotten, copy] {
             let known = |number| kept.get(id(number)).map(|remains| (remains.until, remains.has(&span)));
             assert_eq!([4999, 4500, 0].map(known), [Some((SECOND, true)), Some((SECOND, false)), None]);

@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     analysis::{Forest, Member, Part, Rooting},
+    id::SpanId,
     trace::{Flags, Record, TOLERANCE, Trace},
     turn::SECOND,
 };
@@ -127,10 +128,18 @@ impl Kept {
         past.has_lost_spans = true;
     }
 
-    /// Whether a turn of it was counted as incomplete, so that more of that turn may come much later.
+    /// Whether more of a counted turn may come much later: it was incomplete, or its root has a parent in its process.
     pub fn is_awaited(&self) -> bool {
         let flags = self.trace.records.iter().fold(Flags::empty(), |flags, record| flags | record.flags);
-        flags.contains(Flags::UNCLAIMED) || (flags.contains(Flags::IN_TURN) && !flags.contains(Flags::WAS_ROOT))
+        let has_local_parent =
+            |root: &Record| root.parent != SpanId::NONE && !root.flags.contains(Flags::REMOTE_PARENT);
+        flags.contains(Flags::UNCLAIMED)
+            || (flags.contains(Flags::IN_TURN) && !flags.contains(Flags::WAS_ROOT))
+            || self
+                .trace
+                .records
+                .iter()
+                .any(|record| record.flags.contains(Flags::WAS_ROOT) && has_local_parent(record))
     }
 
     pub fn into_remains(mut self, most_ids: usize) -> Remains {

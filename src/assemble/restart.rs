@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Assembler,
     entry::{Entry, Holder, Stage},
-    forgotten::Remains,
+    forgotten::{Ending, Remains, ShortKey},
     kept::{Kept, Past},
 };
 use crate::{
@@ -21,9 +21,12 @@ use crate::{
 pub enum SavedItem<'a> {
     Trace(SavedTrace<'a>),
     Forgotten(TraceId, Remains),
+    Ending(ShortKey, Ending),
     Dropped(TraceId),
     /// A service whose callers' spans arrive here, and when that was last seen.
     Called(u64, Nanos),
+    /// The fingerprint of a request, and when it was last taken.
+    Request(u64, Nanos),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -97,8 +100,10 @@ impl Assembler {
             was_cut_short: entry.was_cut_short,
         });
         (called.into_iter().map(|(service, seen)| SavedItem::Called(service, seen)))
-            .chain(self.forgotten.iter().map(|(id, remains)| SavedItem::Forgotten(id, remains)))
+            .chain(self.forgotten.endings.iter().map(|(key, ending)| SavedItem::Ending(key, ending)))
+            .chain(self.forgotten.span_ids().map(|(id, remains)| SavedItem::Forgotten(id, remains)))
             .chain(self.forgotten.dropped().map(SavedItem::Dropped))
+            .chain(self.forgotten.requests().map(|(fingerprint, taken)| SavedItem::Request(fingerprint, taken)))
             .chain(traces.map(SavedItem::Trace))
     }
 
@@ -106,7 +111,9 @@ impl Assembler {
         match item {
             SavedItem::Trace(saved) => self.resume_trace(saved),
             SavedItem::Forgotten(id, remains) => self.forgotten.insert(id, &remains),
+            SavedItem::Ending(key, ending) => self.forgotten.endings.insert(key, ending),
             SavedItem::Dropped(id) => self.forgotten.note_dropped(id),
+            SavedItem::Request(fingerprint, taken) => self.forgotten.note_request(fingerprint, taken),
             SavedItem::Called(service, seen) => self.context.senders.lock().called.insert(service, seen),
         }
     }

@@ -73,7 +73,7 @@ impl Limits {
     }
 
     pub(super) fn forgotten_bytes(self) -> usize {
-        self.bytes / 5
+        self.bytes / 4
     }
 
     /// For open and remembered traces together.

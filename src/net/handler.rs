@@ -37,8 +37,8 @@ pub trait Handler: Send + Sync + 'static {
 
     fn deny(&self, request: Request<Incoming>, denial: Denial) -> Response<Self::Body>;
 
-    /// Called for each new connection, which keeps the result until it closes.
-    fn connected(&self) -> impl Send {}
+    /// Called for each new connection, with the memory that it takes. It keeps the result until it closes.
+    fn connected(&self, _bytes: usize) -> impl Send {}
 }
 
 impl Handler for Router {

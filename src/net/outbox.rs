@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    convert::Infallible,
     io::{self, Read},
     pin::Pin,
     sync::Arc,
@@ -16,7 +17,7 @@ use hyper::body::{Body, Frame, SizeHint};
 use parking_lot::Mutex;
 use tokio::{
     sync::Notify,
-    time::{Instant, timeout},
+    time::{Instant, sleep, timeout},
 };
 
 use super::{Answer, CONNECTION_BYTES, Hangup, Recipient};
@@ -73,6 +74,14 @@ impl Outbox {
         (headers, recipient.accepts_gzip.then_some([(header::CONTENT_ENCODING, "gzip")]), body).into_response()
     }
 
+    /// Hangs up on every reader that stalls from now on, so that none holds up a shutdown. It never returns.
+    pub async fn hurry(&self) -> Infallible {
+        loop {
+            self.slots.lock().make_room(0, Instant::now(), STALL);
+            sleep(STALL).await;
+        }
+    }
+
     async fn take_slot(&self, bytes: usize, hangup: &Hangup) -> u64 {
         let deadline = Instant::now() + PATIENCE;
         loop {
@@ -80,10 +89,11 @@ impl Outbox {
             let stall = if now < deadline { STALL } else { Duration::ZERO };
             // An answer that is larger than the limit goes alone.
             let room = self.limit.saturating_sub(bytes);
-            if let Some(slot) =
-                self.slots.lock().take(room, stall, Slot { bytes, last_read: now, hangup: hangup.clone() })
             {
-                return slot;
+                let mut slots = self.slots.lock();
+                if slots.make_room(room, now, stall) {
+                    return slots.add(Slot { bytes, last_read: now, hangup: hangup.clone() });
+                }
             }
             let _ = timeout(STALL, freed).await;
         }
@@ -95,19 +105,24 @@ impl Slots {
         self.by_number.values().map(|slot| slot.bytes).sum()
     }
 
-    /// Hangs up on readers that have been still for `stall`, until the others take no more than `room`.
-    fn take(&mut self, room: usize, stall: Duration, new: Slot) -> Option<u64> {
+    /// Hangs up on readers that have been still for `stall`, until the others take no more than `room`. Returns whether
+    /// they do.
+    fn make_room(&mut self, room: usize, now: Instant, stall: Duration) -> bool {
         while self.bytes() > room {
-            let (&number, stillest) = self.by_number.iter().min_by_key(|(_, slot)| slot.last_read)?;
-            if stillest.last_read + stall > new.last_read {
-                return None;
-            }
-            stillest.hangup.hang_up();
+            let stillest = self.by_number.iter().min_by_key(|(_, slot)| slot.last_read);
+            let Some((&number, slot)) = stillest.filter(|(_, slot)| slot.last_read + stall <= now) else {
+                return false;
+            };
+            slot.hangup.hang_up();
             self.by_number.remove(&number);
         }
+        true
+    }
+
+    fn add(&mut self, slot: Slot) -> u64 {
         self.taken += 1;
-        self.by_number.insert(self.taken, new);
-        Some(self.taken)
+        self.by_number.insert(self.taken, slot);
+        self.taken
     }
 }
 
@@ -152,7 +167,6 @@ impl Drop for Sending {
 #[cfg(test)]
 mod tests {
     use http_body_util::BodyExt;
-    use tokio::time::sleep;
 
     use super::*;
 

@@ -37,8 +37,11 @@ const CONNECTION_WINDOW: u32 = 16 * STREAM_WINDOW;
 const MAX_STREAMS: u32 = 128;
 /// An open connection keeps a buffer of up to this size. Larger ones would save system calls and cost memory.
 const READ_BUFFER: u32 = 64 << 10;
-/// An estimate of a busy connection's memory: the buffer being read, the one before it, and the write buffer.
-pub const CONNECTION_BYTES: usize = 5 * READ_BUFFER as usize / 2;
+/// Once a port has this many connections, further ones get the smaller buffer. Each of a crowd sends little.
+const CROWD: usize = 64;
+const CROWDED_READ_BUFFER: u32 = 16 << 10;
+/// The most that a connection is taken to need.
+pub const CONNECTION_BYTES: usize = connection_bytes(READ_BUFFER);
 /// Connections past the limit that are kept just long enough to be told so. Further ones are closed unanswered.
 const MAX_TURNED_AWAY: usize = 64;
 /// For the TLS handshake, and then for the first request's headers.
@@ -55,7 +58,7 @@ pub async fn serve(listeners: Listeners, handler: impl Handler, guard: Guard, sh
     let to_loopback = listeners.local_addr().ip().to_canonical().is_loopback();
     let places = Arc::new(Semaphore::new(guard.max_connections as usize));
     let turned_away = Arc::new(Semaphore::new(MAX_TURNED_AWAY));
-    let port = Arc::new(Port { handler, guard, http: http(), shutdown });
+    let port = Arc::new(Port { handler, guard, shutdown });
     let mut connections = JoinSet::new();
     loop {
         let (stream, peer) = tokio::select! {
@@ -66,9 +69,10 @@ pub async fn serve(listeners: Listeners, handler: impl Handler, guard: Guard, sh
         let place = places.clone().try_acquire_owned();
         let entry = Entry { peer, to_loopback, over_limit: place.is_err() };
         let Ok(place) = place.or_else(|_| turned_away.clone().try_acquire_owned()) else { continue };
-        let port = port.clone();
+        let (port, read_buffer) =
+            (port.clone(), if connections.len() < CROWD { READ_BUFFER } else { CROWDED_READ_BUFFER });
         connections.spawn(async move {
-            if let Err(cause) = port.connect(stream, entry).await {
+            if let Err(cause) = port.connect(stream, entry, read_buffer).await {
                 tracing::debug!(%cause, "a connection failed");
             }
             drop(place);
@@ -78,14 +82,19 @@ pub async fn serve(listeners: Listeners, handler: impl Handler, guard: Guard, sh
     while connections.join_next().await.is_some() {}
 }
 
-fn http() -> Builder<TokioExecutor> {
+/// An estimate of a busy connection's memory: the buffer being read, the one before it, and the write buffer.
+const fn connection_bytes(read_buffer: u32) -> usize {
+    2 * read_buffer as usize + (32 << 10)
+}
+
+fn http(read_buffer: u32) -> Builder<TokioExecutor> {
     let mut http = Builder::new(TokioExecutor::new());
-    http.http1().max_buf_size(READ_BUFFER as usize);
+    http.http1().max_buf_size(read_buffer as usize);
     http.http2()
         .initial_stream_window_size(STREAM_WINDOW)
         .initial_connection_window_size(CONNECTION_WINDOW)
         .max_concurrent_streams(MAX_STREAMS)
-        .max_frame_size(READ_BUFFER)
+        .max_frame_size(read_buffer)
         .max_header_list_size(READ_BUFFER);
     http
 }
@@ -110,7 +119,6 @@ async fn accept(listeners: &Listeners) -> (TcpStream, SocketAddr) {
 struct Port<H> {
     handler: H,
     guard: Guard,
-    http: Builder<TokioExecutor>,
     shutdown: CancellationToken,
 }
 
@@ -123,17 +131,17 @@ struct Connection<H> {
 }
 
 impl<H: Handler> Port<H> {
-    async fn connect(self: Arc<Self>, stream: TcpStream, entry: Entry) -> io::Result<()> {
-        let _open = self.handler.connected();
+    async fn connect(self: Arc<Self>, stream: TcpStream, entry: Entry, read_buffer: u32) -> io::Result<()> {
+        let _open = self.handler.connected(connection_bytes(read_buffer));
         stream.set_nodelay(true)?;
-        let Some(tls) = &self.guard.tls else { return self.converse(stream, entry).await };
+        let Some(tls) = &self.guard.tls else { return self.converse(stream, entry, read_buffer).await };
         match self.shutdown.run_until_cancelled(timeout(GREETING, tls.accept(stream))).await {
-            Some(stream) => self.converse(stream??, entry).await,
+            Some(stream) => self.converse(stream??, entry, read_buffer).await,
             None => Ok(()),
         }
     }
 
-    async fn converse<S>(self: &Arc<Self>, stream: S, entry: Entry) -> io::Result<()>
+    async fn converse<S>(self: &Arc<Self>, stream: S, entry: Entry, read_buffer: u32) -> io::Result<()>
     where
         S: AsyncRead + AsyncWrite + Send + Unpin + 'static,
     {
@@ -165,7 +173,8 @@ impl<H: Handler> Port<H> {
                 sleep(IDLE_PERIOD).await;
             }
         };
-        let mut connection = pin!(self.http.serve_connection(TokioIo::new(stream), service));
+        let http = http(read_buffer);
+        let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
         tokio::select! {
             biased;
             ended = connection.as_mut() => return ended.map_err(io::Error::other),

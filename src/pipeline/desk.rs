@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 
 use super::Clock;
 use crate::{
-    assemble::{Arrival, Assembler, Done, Full, Job},
+    assemble::{Arrival, Assembler, Done, Full, HeldSpan, Job},
     memory::{self, LargeWork, WORK_BYTES_PER_SPAN},
     turn::Nanos,
 };
@@ -58,11 +58,11 @@ impl Desk {
         MutexGuard::map(self.state.lock(), |state| &mut state.assembler)
     }
 
-    pub fn admit(&self, arrival: Arrival<'_>, now: Nanos) -> Result<(), Full> {
+    pub fn admit(&self, arrival: Arrival<'_>, now: Nanos) -> Result<Vec<HeldSpan>, Full> {
         let mut state = self.state.lock();
-        state.assembler.admit(arrival, now)?;
+        let unheld = state.assembler.admit(arrival, now)?;
         self.wake_if_due_sooner(&mut state);
-        Ok(())
+        Ok(unheld)
     }
 
     /// Has room made, and returns once this many bytes are free.

@@ -2,7 +2,9 @@
 
 use std::{cell::RefCell, sync::atomic::Ordering::Relaxed, time::Duration};
 
-use super::Pipeline;
+use tokio::sync::SemaphorePermit;
+
+use super::{Pipeline, worker};
 use crate::{
     assemble::{Arrival, Full, HeldSpan},
     dialect::{Batch, Batcher},
@@ -28,10 +30,12 @@ impl Sink for Pipeline {
     async fn export(&self, request: &[u8]) -> Result<Decoded, Refusal> {
         let mut deadline = None;
         loop {
-            let needed = match self.try_export(request)? {
+            let full = match self.try_export(request)? {
                 Ok(decoded) => return Ok(decoded),
-                Err(needed) => needed,
+                Err(full) => full,
             };
+            let needed = full.wanted().ok_or(Refusal::TooLarge)?;
+            let _place = matches!(full, Full::OverShare(_)).then(|| self.wait_over_share(request.len())).transpose()?;
             let deadline = *deadline.get_or_insert_with(|| tokio::time::Instant::now() + PATIENCE);
             // No decoded batch is kept while waiting, since nothing would account for it.
             tokio::time::timeout_at(deadline, self.desk.make_room(needed)).await.map_err(|_| Refusal::Overloaded)?;
@@ -44,13 +48,18 @@ impl Sink for Pipeline {
 }
 
 impl Pipeline {
-    /// The inner error is how many bytes must be free before it is worth trying again.
-    fn try_export(&self, request: &[u8]) -> Result<Result<Decoded, usize>, Refusal> {
+    /// A request keeps its memory while it waits. Those of a service that fills the room would soon have all there is
+    /// for requests, and shut out the services for which there is room.
+    fn wait_over_share(&self, bytes: usize) -> Result<SemaphorePermit<'_>, Refusal> {
+        let bytes = bytes.min(self.over_share_bytes).try_into().unwrap_or(u32::MAX);
+        self.over_share.try_acquire_many(bytes).map_err(|_| Refusal::Overloaded)
+    }
+
+    fn try_export(&self, request: &[u8]) -> Result<Result<Decoded, Full>, Refusal> {
         let room = self.forwarder.as_ref().and_then(|forwarder| forwarder.try_reserve(request.len()));
         let mut passing = room.is_some().then(Passing::default);
         let decoded = match BATCH.with_borrow_mut(|batch| self.admit(request, batch, passing.as_mut()))? {
-            (_, Err(Full::Always)) => return Err(Refusal::TooLarge),
-            (_, Err(Full::ForNow(needed))) => return Ok(Err(needed)),
+            (_, Err(full)) => return Ok(Err(full)),
             (decoded, Ok(())) => decoded,
         };
         if decoded.rejected > 0 {
@@ -78,7 +87,9 @@ impl Pipeline {
         let (limit, now) = (intake.limit, self.clock.now());
         let held = passing.map(|passing| std::mem::take(&mut passing.held)).unwrap_or_default();
         let admitted = match &decoded {
-            Ok(_) if batch.bytes() <= limit => self.desk.admit(Arrival::new(batch, held, now), now),
+            Ok(_) if batch.bytes() <= limit => {
+                self.desk.admit(Arrival::new(batch, held, now), now).map(|unheld| worker::forward(self, unheld))
+            }
             _ => Err(Full::Always),
         };
         if batch.bytes() > KEPT_BATCH_BYTES {

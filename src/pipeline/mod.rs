@@ -19,6 +19,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 
 pub use clock::Clock;
 pub use offline::Offline;
@@ -47,6 +48,9 @@ pub struct Pipeline {
     reader: Reader,
     desk: Desk,
     limits: Limits,
+    /// For the bytes of requests that wait because their own service fills the room, and how many those may be.
+    over_share: Semaphore,
+    over_share_bytes: usize,
     budget: MemoryBudget,
     clock: Clock,
     invalid_spans: AtomicU64,
@@ -69,6 +73,7 @@ impl Pipeline {
             Item::Metrics(item) => metrics.resume(item),
         });
 
+        let over_share_bytes = shares.requests / 16;
         let large_work = Arc::new(LargeWork::new(shares.large_work));
         let pipeline = Arc::new(Self {
             metrics,
@@ -78,6 +83,8 @@ impl Pipeline {
             forwarder,
             reader: config.reader(),
             limits,
+            over_share: Semaphore::new(over_share_bytes),
+            over_share_bytes,
             budget: config.memory.clone(),
             clock,
             invalid_spans: AtomicU64::new(0),

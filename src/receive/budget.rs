@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::{sync::Notify, time::timeout};
 
 use super::Refusal;
-use crate::net::{CONNECTION_BYTES, STREAM_WINDOW};
+use crate::net::STREAM_WINDOW;
 
 /// Long enough to ride out a burst, and well inside the five to ten seconds after which senders give up.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -29,7 +29,7 @@ pub(super) struct Budget {
 #[derive(Default)]
 struct Ledger {
     claimed: usize,
-    connections: usize,
+    connection_bytes: usize,
     waiting: Waiting,
 }
 
@@ -55,7 +55,10 @@ struct Place<'a> {
 }
 
 /// An open connection, whose buffers leave less for claims.
-pub(super) struct Connection<'a>(&'a Budget);
+pub(super) struct Connection<'a> {
+    budget: &'a Budget,
+    bytes: usize,
+}
 
 impl Budget {
     pub fn new(bytes: usize) -> Self {
@@ -68,9 +71,9 @@ impl Budget {
         Claim { budget: self, bytes: 0 }
     }
 
-    pub fn connection(&self) -> Connection<'_> {
-        self.ledger.lock().connections += 1;
-        Connection(self)
+    pub fn connection(&self, bytes: usize) -> Connection<'_> {
+        self.ledger.lock().connection_bytes += bytes;
+        Connection { budget: self, bytes }
     }
 
     pub fn bytes(&self) -> usize {
@@ -80,7 +83,7 @@ impl Budget {
 
     /// What claims may add up to. Idle connections, however many, must not bring the others to a halt.
     fn room(&self, ledger: &Ledger) -> usize {
-        self.capacity.saturating_sub(ledger.connections * CONNECTION_BYTES).max(self.capacity / 8)
+        self.capacity.saturating_sub(ledger.connection_bytes).max(self.capacity / 8)
     }
 
     fn enter(&self, held: usize, target: usize) -> Option<Place<'_>> {
@@ -150,7 +153,7 @@ impl Drop for Claim<'_> {
 
 impl Drop for Connection<'_> {
     fn drop(&mut self) {
-        self.0.ledger.lock().connections -= 1;
+        self.budget.ledger.lock().connection_bytes -= self.bytes;
     }
 }
 
@@ -211,7 +214,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn open_connections_leave_less_room_but_any_request_passes_alone() {
         let budget = budget();
-        let connections: Vec<_> = (0..600).map(|_| budget.connection()).collect();
+        let connections: Vec<_> = (0..600).map(|_| budget.connection(160 << 10)).collect();
         let _first = holding(&budget, 128).await.unwrap();
         assert!(holding(&budget, 1).await.is_err());
         drop(connections);

@@ -118,8 +118,8 @@ impl<S: Sink> Handler for Receiver<S> {
         self.refuse(request, &denial.into())
     }
 
-    fn connected(&self) -> impl Send {
-        self.budget.connection()
+    fn connected(&self, bytes: usize) -> impl Send {
+        self.budget.connection(bytes)
     }
 }
 

@@ -61,6 +61,11 @@ fn a_root_with_an_absent_local_parent_waits_a_minute() {
     assert!(rig.wait(59).is_empty());
     assert!(only(rig.wait(2)).is_complete());
     assert_eq!(rig.assembler.counts().closed[Reason::NoParent as usize], 1);
+
+    // Long enough for its spans to be forgotten.
+    rig.wait(3600);
+    rig.send(&[agent(99, 0, "workflow", 0, 3_000_000)]);
+    assert!(rig.wait(11).is_empty());
 }
 
 #[test]
@@ -185,7 +190,7 @@ fn a_lone_copy_finds_a_turn_that_closed_before_a_restart() {
 fn fill(rig: &mut Rig, parent: u64) -> (u128, usize) {
     let refused = |trace| Some((trace - 1, rig.try_send(&[chat(2, parent, 0, 1000).trace(trace)]).err()?));
     match (1..).find_map(refused) {
-        Some((sent, Full::ForNow(wanted))) => (sent, wanted),
+        Some((sent, Full::OverShare(wanted))) => (sent, wanted),
         other => panic!("{other:?}"),
     }
 }

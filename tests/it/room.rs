@@ -74,7 +74,7 @@ fn a_turn_whose_first_spans_were_dropped_as_no_agent_work_is_incomplete() {
     let mut rig = Rig::within("", BUDGET);
     rig.send(&[span(5, 10, "SELECT", 0, 2000)]);
     rig.wait(1);
-    for batch in 0..60 {
+    for batch in 0..45 {
         rig.deliver(&(0..50).map(|number| web_request(10 + 50 * batch + number, 0)[0].clone()).collect::<Vec<_>>());
     }
     rig.deliver(&[chat(2, 10, 2000, 3000), span(10, 0, "ask", 0, 3000)]);
@@ -101,7 +101,7 @@ fn a_service_that_fills_the_room_is_refused_before_any_other() {
     rig.send(&turn(1, "quiet")[..1]);
     rig.wait(11);
     let refusal = (1000..).find_map(|trace| rig.try_send(&turn(trace, "noisy")).err());
-    let Some(Full::ForNow(wanted)) = refusal else { panic!("{refusal:?}") };
+    let Some(Full::OverShare(wanted)) = refusal else { panic!("{refusal:?}") };
     assert!(rig.evict(wanted).is_empty());
     (1..=20).for_each(|trace| rig.send(&turn(trace, "quiet")));
     let quiet: Vec<_> = rig.wait(11).into_iter().filter(|turn| turn.service == "quiet").collect();
@@ -116,4 +116,17 @@ fn many_small_services_that_wait_in_vain_do_not_shut_out_a_large_one() {
     let began = rig.millis();
     (1..=150).for_each(|trace| drop(rig.deliver(&turn(trace, "large"))));
     assert_eq!(rig.millis(), began);
+}
+
+#[test]
+fn a_request_that_is_sent_again_needs_no_room_and_is_known_when_its_spans_are_not() {
+    let mut rig = Rig::within("", BUDGET);
+    let batch = |first: u128| (first..first + 50).flat_map(|trace| turn(trace, "busy")).collect::<Vec<_>>();
+    rig.send(&batch(1));
+    let mut turns = flood(&mut rig, |trace| turn(trace, "busy"));
+    rig.restart(1);
+    let more = (0..).take_while(|number| rig.try_send(&batch(100_000 + 50 * number)).is_ok()).count();
+    rig.send(&batch(1));
+    turns.extend(rig.wait(11));
+    assert_eq!(Tally::of(&turns), Tally::whole(8050 + 50 * more));
 }

@@ -60,7 +60,7 @@ impl Rig {
     pub fn try_send(&mut self, spans: &[Built]) -> Result<(), Full> {
         let mut batch = Batch::default();
         otlp::decode(&request(spans), self.reader.keys(), &mut Batcher::new(&self.reader, &mut batch)).unwrap();
-        self.assembler.admit(Arrival::new(&mut batch, Vec::new(), self.now), self.now)
+        self.assembler.admit(Arrival::new(&mut batch, Vec::new(), self.now), self.now).map(drop)
     }
 
     pub fn send(&mut self, spans: &[Built]) {
@@ -71,10 +71,8 @@ impl Rig {
     pub fn deliver(&mut self, spans: &[Built]) -> Vec<Turn> {
         let mut turns = Vec::new();
         for _ in 0..1000 {
-            let Err(Full::ForNow(wanted)) = self.try_send(spans).inspect_err(|&full| assert_ne!(full, Full::Always))
-            else {
-                return turns;
-            };
+            let Err(full) = self.try_send(spans) else { return turns };
+            let wanted = full.wanted().expect("a request that can fit");
             turns.extend(self.evict(wanted));
             if !self.assembler.has_room(wanted) {
                 turns.extend(self.wait(1));
