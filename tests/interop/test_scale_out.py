@@ -3,6 +3,7 @@
 import random
 import signal
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -119,7 +120,7 @@ def test_adding_restarting_and_killing_a_replica_touches_only_its_turns_in_fligh
         traces.send(router.http, [step for turn in turns for step in turn.steps] + traces.spans_of(markers))
         assert [is_whole(marker) for marker in markers] == [True] * 3
         event()
-        traces.send(router.http, [turn.root_ending_soon() for turn in turns])
+        traces.send(router.http, [turn.root_ending_now() for turn in turns])
         outcomes = {(home(turn), is_whole(turn)) for turn in turns}
         assert sorted(replica for replica, _ in outcomes) == [0, 1, 2], "a replica's turns all fare alike"
         return {replica for replica, whole in outcomes if not whole}
@@ -151,6 +152,8 @@ def test_adding_restarting_and_killing_a_replica_touches_only_its_turns_in_fligh
         # Without a limit to compare with, no alert could fire.
         prometheus.wait_for('agent:signal:limit{signal="tool_calls", agent="steady"}')
         assert damaged_by(add) == {2}
+        # Turns that began before the new replica did are in doubt.
+        time.sleep(traces.SECONDS)
         assert damaged_by(restart) == set()
         assert damaged_by(kill) == {1}
         # Long enough for any of the regression alerts to be pending.

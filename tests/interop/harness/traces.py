@@ -9,6 +9,7 @@ from .program import http
 
 Span = dict[str, Any]
 SERVICE = "shop"
+SECONDS = 12
 
 # Where the 12 s of a turn with the default tools go.
 PHASE_MS = {"prefill": 1000, "decode": 4000, "tool_execution": 3000, "re_prefill": 2000, "unaccounted": 2000}
@@ -32,8 +33,8 @@ class Turn:
         live: bool = False,
     ) -> None:
         self.trace_id, self._root_id, self._agent = _ids.randbytes(16).hex(), _ids.randbytes(8).hex(), agent
-        # Unless it is live, it lies before any exporter started: a turn that spans a start counts as incomplete.
-        self._start = time.time_ns() - (0 if live else 3600 * 10**9)
+        # A live turn has just ended. Any other is a replay, which is whole however lately an exporter started.
+        self._start = time.time_ns() - (SECONDS if live else 3600) * 10**9
         self.steps = [self._chat(2, 5, first_token=1.0, input_tokens=1000)]
         for name, seconds in tools:
             facts = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}
@@ -43,12 +44,12 @@ class Turn:
 
     def root(self) -> Span:
         facts = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": self._agent}
-        root = self._span(f"invoke_agent {self._agent}", 0, 12, facts) | {"spanId": self._root_id}
+        root = self._span(f"invoke_agent {self._agent}", 0, SECONDS, facts) | {"spanId": self._root_id}
         del root["parentSpanId"]
         return root
 
-    def root_ending_soon(self) -> Span:
-        return self.root() | {"endTimeUnixNano": str(time.time_ns() + 12 * 10**9)}
+    def root_ending_now(self) -> Span:
+        return self.root() | {"endTimeUnixNano": str(time.time_ns())}
 
     def spans(self) -> list[Span]:
         return [*self.steps, self.root()]
