@@ -129,7 +129,6 @@ impl Run {
             self.scraper.scrape().await;
             sleep(2 * SCRAPE_INTERVAL).await;
         }
-        std::fs::write("/tmp/last.txt", &self.scraper.scrape().await.0).unwrap();
         self.peak = self.peak.max(self.server.process().peak_resident_bytes().unwrap() / MIB);
     }
 }

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::{NONE, Part, groups, orphans, session};
+use super::{NONE, Part, Patience, Session, groups, orphans, session};
 use crate::{
     id::SpanId,
     otlp::Kind,
@@ -53,8 +53,8 @@ pub(super) struct Link {
     pub joining: Joining,
     /// It is a joined span, or lies under one.
     pub is_guessed: bool,
-    /// Its absent parent shows every sign of being a session.
-    pub in_session: bool,
+    /// Whether its absent parent is taken for a session.
+    pub session: Session,
     pub has_children: bool,
     visit: Visit,
 }
@@ -79,7 +79,7 @@ pub struct Forest {
 
 impl Forest {
     /// Takes a trace whose records are sorted by id and unique.
-    pub fn build(&mut self, trace: &Trace) {
+    pub fn build(&mut self, trace: &Trace, patience: &Patience) {
         let records = &trace.records;
         self.links.clear();
         self.links.extend(records.iter().map(|record| {
@@ -98,14 +98,14 @@ impl Forest {
         let is_orphan = |(record, link): (&Record, &Link)| link.parent == NONE && record.parent != SpanId::NONE;
         let has_orphans = records.iter().zip(&self.links).any(is_orphan);
         if has_orphans {
-            orphans::place(trace, &mut self.links, &mut self.order);
+            orphans::place(trace, &mut self.links, &mut self.order, patience);
         }
         self.find_roots(records);
 
         let Self { links, order, .. } = self;
         order.retain(|&at| records[at as usize].role != Role::Ignore);
         order.sort_unstable_by_key(|&at| (links[at as usize].from, links[at as usize].depth, at));
-        session::divide(trace, links, order);
+        session::divide(trace, links, order, patience);
         groups::gather(trace, links, order);
         order.sort_by_key(|&at| links[at as usize].root);
     }
@@ -189,7 +189,7 @@ impl Forest {
                 if parent.role == Role::Session || queued {
                     link.parent = NONE;
                 } else if parent.role == Role::Ignore {
-                    (link.parent, link.rooting, link.in_session) = (above.parent, above.rooting, above.in_session);
+                    (link.parent, link.rooting, link.session) = (above.parent, above.rooting, above.session);
                     link.joining = link.joining.max(above.joining);
                 }
             }

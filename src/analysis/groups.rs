@@ -6,7 +6,7 @@
 use ahash::{AHashMap, AHashSet};
 
 use super::{
-    NONE,
+    NONE, Session,
     forest::{Joining, Link, Rooting},
 };
 use crate::trace::{Flags, Trace};
@@ -44,7 +44,7 @@ pub fn gather(trace: &Trace, links: &mut [Link], order: &[u32]) {
             continue;
         }
         let lacks_parent =
-            link.rooting == Rooting::Rootless || (link.rooting == Rooting::AbsentParent && !link.in_session);
+            link.rooting == Rooting::Rootless || (link.rooting == Rooting::AbsentParent && link.session == Session::No);
         if lacks_parent || outlived.contains(&at) {
             let group = match by_parent.get(&record.parent).filter(|_| lacks_parent) {
                 Some(&group) => group,

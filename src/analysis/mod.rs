@@ -4,6 +4,7 @@
 //! `fit`), read in order (`sequence`), walked for its critical path (`path`), and written out as a turn (`steps`,
 //! `phases`).
 
+mod absent_sessions;
 mod chain;
 mod fit;
 mod forest;
@@ -27,16 +28,14 @@ mod steps;
 mod stream;
 mod turns;
 
+pub use absent_sessions::Session;
 pub use forest::{Forest, Joining, Rooting};
 pub use part::{Member, Part};
 pub use price::{Price, PriceError};
+pub use runs::Patience;
 pub use turns::{Analyser, Doubts};
-
-use crate::turn::Nanos;
 
 /// Stands for no index.
 const NONE: u32 = u32::MAX;
 /// One thing that starts this soon after another ends was set off by it. Frameworks take up to about 40 ms.
 const PROMPTLY: u64 = 50_000_000;
-/// No person answers this quickly. Agents that ask for approval pass through the asking even when a rule gives it.
-const SHORTEST_PAUSE: Nanos = Nanos::from_millis(500);

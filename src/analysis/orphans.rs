@@ -1,31 +1,27 @@
 //! Spans whose parent is absent. Each joins a root that covers its start, becomes a root, or stays without one.
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashMap;
 
 use super::{
-    NONE, SHORTEST_PAUSE,
+    NONE,
+    absent_sessions::{self, Session},
     forest::{Joining, Link, Rooting},
-    runs::{self, Contents},
+    runs::{self, Contents, Patience, Run},
 };
 use crate::{
     id::SpanId,
     trace::{Flags, Record, TOLERANCE, Trace},
-    turn::SECOND,
 };
-
-/// One pause between two runs of an agent may be a workflow's back-off. This many are a person taking turns.
-const PAUSES_OF_A_SESSION: u32 = 2;
-/// A workflow may fan out to one sub-agent, but not for this long or this often with nothing else to do.
-const LONGEST_FAN_OUT: u64 = 15 * 60 * SECOND;
-const WIDEST_FAN_OUT: usize = 500;
 
 /// A span with nothing above it, and what is under it.
 #[derive(Clone, Copy)]
-struct Top<'a> {
+pub struct Top<'a> {
     at: u32,
-    record: &'a Record,
-    contents: Contents,
-    in_session: bool,
+    pub record: &'a Record,
+    pub contents: Contents,
+    pub run: Option<Run>,
+    /// What its absent parent is.
+    session: Session,
 }
 
 /// What the children of one absent span tell about it.
@@ -34,12 +30,10 @@ struct AbsentSpan {
     first_start: u64,
     last_start: u64,
     last_end: u64,
-    /// It has steps that are in no agent below it, so it does a turn's work itself.
-    has_own_steps: bool,
 }
 
 /// Needs `order` to have parents first, and leaves it so.
-pub fn place(trace: &Trace, links: &mut [Link], order: &mut [u32]) {
+pub fn place(trace: &Trace, links: &mut [Link], order: &mut [u32], patience: &Patience) {
     let is_top = |link: &Link| link.parent == NONE && link.rooting != Rooting::Rootless;
     let places: Vec<u32> = (0..).zip(&*links).filter(|(_, link)| is_top(link)).map(|(at, _)| at).collect();
     // Most traces with an orphan are one server span under a caller that sends nothing here.
@@ -49,8 +43,10 @@ pub fn place(trace: &Trace, links: &mut [Link], order: &mut [u32]) {
         return;
     }
     let contents = runs::contents(trace, links, order);
-    let top =
-        |at: u32| Top { at, record: &trace.records[at as usize], contents: contents[at as usize], in_session: false };
+    let top = |at: u32| {
+        let (record, contents) = (&trace.records[at as usize], contents[at as usize]);
+        Top { at, record, contents, run: contents.run(trace, record), session: Session::No }
+    };
     let mut tops: Vec<Top<'_>> = places.into_iter().map(top).collect();
     // A true root may start a rounding later than what it covers.
     tops.sort_unstable_by_key(|&Top { at, record, .. }| {
@@ -58,9 +54,9 @@ pub fn place(trace: &Trace, links: &mut [Link], order: &mut [u32]) {
         (record.start.saturating_sub(lead), !record.may_be_root(), u64::MAX - record.end, at)
     });
     let absent = absent_spans(&tops);
-    let sessions = sessions(&tops, &absent);
+    let sessions = absent_sessions::find(&tops, links.len(), patience);
     for top in &mut tops {
-        top.in_session = sessions.contains(&top.record.parent);
+        top.session = sessions.get(&top.record.parent).copied().unwrap_or_default();
     }
     join(&tops, &absent, links);
 
@@ -84,41 +80,13 @@ fn rooting(record: &Record, is_root: bool) -> Rooting {
 
 fn absent_spans(tops: &[Top<'_>]) -> AHashMap<SpanId, AbsentSpan> {
     let mut all = AHashMap::new();
-    for Top { record, contents, .. } in tops.iter().filter(|top| top.record.parent != SpanId::NONE) {
-        let first = AbsentSpan { first_start: record.start, last_start: 0, last_end: 0, has_own_steps: false };
+    for Top { record, .. } in tops.iter().filter(|top| top.record.parent != SpanId::NONE) {
+        let first = AbsentSpan { first_start: record.start, last_start: 0, last_end: 0 };
         let parent = all.entry(record.parent).or_insert(first);
         parent.last_start = record.start;
         parent.last_end = parent.last_end.max(record.end);
-        parent.has_own_steps |= contents.has_step && contents.agent().is_none();
     }
     all
-}
-
-/// The absent spans whose children are separate turns. A session's own span arrives when it ends, which may be never,
-/// so it is known by its runs: one agent keeps being run, and nothing else is done.
-fn sessions(tops: &[Top<'_>], absent: &AHashMap<SpanId, AbsentSpan>) -> AHashSet<SpanId> {
-    #[derive(Default)]
-    struct Runs {
-        all: u32,
-        after_a_pause: u32,
-        has_counted: bool,
-    }
-    let only_has_runs = |top: &&Top<'_>| absent.get(&top.record.parent).is_some_and(|parent| !parent.has_own_steps);
-    let runs: Vec<_> = tops.iter().filter(only_has_runs).filter_map(|top| Some((top, top.contents.agent()?))).collect();
-    let (mut agents, mut busy_until) = (AHashMap::<u64, Runs>::new(), 0);
-    for &(Top { record, contents, .. }, name) in &runs {
-        let agent = agents.entry(name).or_default();
-        agent.after_a_pause += u32::from(agent.all > 0 && record.start > busy_until + SHORTEST_PAUSE.0);
-        agent.all += 1;
-        agent.has_counted |= contents.has_counted_root;
-        busy_until = busy_until.max(record.end);
-    }
-    let extent = runs.first().map_or(0, |(first, _)| busy_until - first.record.start);
-    let is_endless = runs.len() > WIDEST_FAN_OUT || (agents.len() == 1 && extent > LONGEST_FAN_OUT);
-    let takes_turns = |agent: &Runs| {
-        agent.after_a_pause >= PAUSES_OF_A_SESSION || (agent.all > 1 && (agent.has_counted || is_endless))
-    };
-    runs.iter().filter(|(_, name)| takes_turns(&agents[name])).map(|(top, _)| top.record.parent).collect()
 }
 
 fn join(tops: &[Top<'_>], absent: &AHashMap<SpanId, AbsentSpan>, links: &mut [Link]) {
@@ -134,7 +102,7 @@ fn join(tops: &[Top<'_>], absent: &AHashMap<SpanId, AbsentSpan>, links: &mut [Li
                 continue;
             }
         }
-        (link.rooting, link.in_session) = (rooting(record, top.can_be_root()), top.in_session);
+        (link.rooting, link.session) = (rooting(record, top.can_be_root()), top.session);
         if link.rooting != Rooting::Rootless {
             any = any.filter(|root| root.record.end >= record.end).or(Some(top));
             if !is_remote {
@@ -154,8 +122,8 @@ fn joining(orphan: &Top<'_>, parent: &AbsentSpan, root: &Top<'_>) -> Joining {
     } else {
         let began_before = orphan.record.clock == root.record.clock && parent.first_start + TOLERANCE < start;
         // A root that has no agent yet may be a handler that returned a stream, whose agent is the absent span.
-        let went_on = root.contents.agent().is_some() && parent.last_start > end + TOLERANCE;
-        began_before || went_on || (orphan.in_session && root.in_session)
+        let went_on = root.contents.has_agent() && parent.last_start > end + TOLERANCE;
+        began_before || went_on || orphan.session.min(root.session) != Session::No
     };
     let last_end = if are_siblings { orphan.record.end } else { parent.last_end };
     if is_apart || orphan.record.start >= end {
@@ -169,6 +137,6 @@ fn joining(orphan: &Top<'_>, parent: &AbsentSpan, root: &Top<'_>) -> Joining {
 
 impl Top<'_> {
     fn can_be_root(&self) -> bool {
-        self.record.may_be_root() || self.in_session
+        self.record.may_be_root() || self.session != Session::No
     }
 }

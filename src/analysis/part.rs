@@ -1,7 +1,7 @@
 //! One root and the spans under it, or spans that have no root. It becomes a turn, standalone steps, or nothing.
 
 use super::{
-    NONE,
+    NONE, Session,
     forest::{Joining, Link, Rooting},
     stream::{self, Extent},
 };
@@ -60,13 +60,13 @@ impl<'a> Part<'a> {
     }
 
     /// Whether the root's absent parent is taken for a session, so that the part is a turn whether or not that arrives.
-    pub fn in_session(&self) -> bool {
-        self.top_link().in_session
+    pub fn session(&self) -> Session {
+        self.top_link().session
     }
 
     /// Whether the part has a root that is taken to be a turn's, with nothing in its process above it.
     pub fn has_final_root(&self) -> bool {
-        matches!(self.rooting(), Rooting::Rooted | Rooting::AbsentCaller) || self.in_session()
+        matches!(self.rooting(), Rooting::Rooted | Rooting::AbsentCaller) || self.session() != Session::No
     }
 
     /// Parts that may all be in one turn whose root has not arrived have the same number.

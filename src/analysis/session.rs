@@ -3,9 +3,9 @@
 use ahash::AHashMap;
 
 use super::{
-    NONE, SHORTEST_PAUSE,
+    NONE,
     forest::{Link, Rooting},
-    runs::{self, Contents},
+    runs::{self, Contents, Patience, Run},
 };
 use crate::{
     trace::{Flags, Record, Role, Trace},
@@ -17,15 +17,20 @@ const SILENCE: u64 = 30 * SECOND;
 const RERUNS_OF_A_STREAM: u32 = 1;
 
 /// Makes a root of each run that is a turn of its own. `order` is by start, parents first.
-pub fn divide(trace: &Trace, links: &mut [Link], order: &[u32]) {
+pub fn divide(trace: &Trace, links: &mut [Link], order: &[u32], patience: &Patience) {
     let records = &trace.records;
-    if records.iter().filter(|record| record.role == Role::Agent).nth(1).is_none() {
+    let follows_its_parent = |link: &Link| {
+        link.has_children && links.get(link.parent as usize).is_some_and(|parent| parent.end <= link.start)
+    };
+    if records.iter().filter(|record| record.role == Role::Agent).nth(1).is_none()
+        && !links.iter().any(follows_its_parent)
+    {
         return;
     }
     let contents = runs::contents(trace, links, order);
     let is_session = sessions(records, links, order, &contents);
     let mut is_turn: Vec<bool> = links.iter().map(|link| is_session.get(link.parent as usize) == Some(&true)).collect();
-    for run in later_turns(records, links, order, &contents) {
+    for run in later_turns(trace, links, order, &contents, patience) {
         is_turn[run as usize] = true;
     }
     for &at in order {
@@ -59,7 +64,7 @@ fn sessions(records: &[Record], links: &[Link], order: &[u32], contents: &[Conte
         if within || link.parent == NONE || record.flags.contains(Flags::TRANSPORT) {
             continue;
         }
-        let (above, is_run) = (link.parent as usize, contents[at as usize].agent().is_some());
+        let (above, is_run) = (link.parent as usize, contents[at as usize].has_agent());
         // A session's own span arrives last, when its early runs may have been counted on their own.
         let counted_apart = contents[above].has_counted_root && !records[above].flags.contains(Flags::IN_TURN);
         let parent = &mut states[above];
@@ -72,34 +77,36 @@ fn sessions(records: &[Record], links: &[Link], order: &[u32], contents: &[Conte
 }
 
 /// The runs after the first under a root that has ended, where the root's context is kept for a whole conversation.
-/// What tells them from background work is that the root's own agent is run again.
-fn later_turns(records: &[Record], links: &[Link], order: &[u32], contents: &[Contents]) -> Vec<u32> {
+/// What tells them from background work is that the root's first run comes again.
+fn later_turns(trace: &Trace, links: &[Link], order: &[u32], contents: &[Contents], patience: &Patience) -> Vec<u32> {
     #[derive(Default)]
     struct Root {
-        first_agent: Option<u64>,
+        first_run: Option<Run>,
         busy_until: u64,
         reruns: u32,
         is_conversation: bool,
     }
     let (mut roots, mut later_runs) = (AHashMap::<u32, Root>::new(), Vec::new());
     for &at in order {
-        let (record, link) = (&records[at as usize], &links[at as usize]);
-        let Some(agent) = contents[at as usize].agent().filter(|_| link.root != NONE) else { continue };
+        let (record, link) = (&trace.records[at as usize], &links[at as usize]);
+        // Without an agent span, only the root's own children can be told to be runs.
+        let is_wanted = |run: &Run| link.root != NONE && (run.has_agent || link.parent == link.root);
+        let Some(run) = contents[at as usize].run(trace, record).filter(is_wanted) else { continue };
         let root = roots.entry(link.root).or_default();
         let has_ended = |above: u32| links.get(above as usize).is_some_and(|above| above.end <= link.start);
         let was_root = record.flags.contains(Flags::WAS_ROOT);
-        if has_ended(link.parent) && has_ended(link.root) && (root.first_agent.is_some() || was_root) {
-            let is_rerun = root.first_agent == Some(agent);
-            let follows_counted =
-                records[link.root as usize].flags.contains(Flags::IN_TURN) && !record.flags.contains(Flags::COUNTED);
-            let follows_pause = link.start > root.busy_until + SHORTEST_PAUSE.0;
-            root.reruns += u32::from(is_rerun);
-            root.is_conversation |=
-                was_root || (is_rerun && (follows_counted || follows_pause || root.reruns > RERUNS_OF_A_STREAM));
+        if has_ended(link.parent) && has_ended(link.root) && (root.first_run.is_some() || was_root) {
+            let is_rerun = root.first_run == Some(run);
+            let follows_counted = trace.records[link.root as usize].flags.contains(Flags::IN_TURN)
+                && !record.flags.contains(Flags::COUNTED);
+            let follows_pause = link.start > root.busy_until + patience.pause.0;
+            root.reruns += u32::from(is_rerun && run.has_agent);
+            let is_a_turn = follows_pause || (run.has_agent && follows_counted) || root.reruns > RERUNS_OF_A_STREAM;
+            root.is_conversation |= was_root || (is_rerun && is_a_turn);
             later_runs.push(at);
         }
-        if record.role == Role::Agent {
-            root.first_agent.get_or_insert(agent);
+        if record.role == Role::Agent || !run.has_agent {
+            root.first_run = root.first_run.filter(|first| first.has_agent || !run.has_agent).or(Some(run));
             root.busy_until = root.busy_until.max(link.end);
         }
     }

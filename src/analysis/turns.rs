@@ -5,14 +5,17 @@ use std::mem::take;
 use bumpalo::Bump;
 
 use super::{
-    NONE, Part, Price, Rooting, SHORTEST_PAUSE, fit, identity, merge, names::Names, node::Node, owners, path::Path,
-    phases, sequence, steps, stream,
+    NONE, Part, Price, Rooting, fit, identity, merge, names::Names, node::Node, owners, path::Path, phases, sequence,
+    steps, stream,
 };
 use crate::{
     id::TraceId,
     trace::{Flags, Role, Trace},
     turn::{Nanos, Phase, Segment, Standing, Step, StepType, Text, Turn, TurnStatus},
 };
+
+/// Agents that ask for approval pass through the asking even when a rule gives it. No person is this quick.
+const SHORTEST_PAUSE: Nanos = Nanos::from_millis(500);
 
 /// Scratch space that grew past this for one huge trace is not kept for the next.
 const KEPT_BYTES: usize = 1 << 18;

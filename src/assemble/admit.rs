@@ -98,7 +98,7 @@ fn fingerprint(batch: &Batch) -> u64 {
 impl Source {
     fn of(spans: &Trace, records: &[Record]) -> Self {
         let (Record { resource, clock, .. }, latest_end) = (records[0], records.iter().map(|span| span.end).max());
-        Self { resource, service: Holder::of(spans, &records[0]), clock, latest_end: latest_end.unwrap_or(0) }
+        Self { resource, service: Holder::of(spans, &records[0], true), clock, latest_end: latest_end.unwrap_or(0) }
     }
 }
 
@@ -129,10 +129,11 @@ impl Assembler {
         let service_of = |record: &Record| sources[sources.partition_point(|it| it.resource < record.resource)].service;
         for keys in order.chunk_by(|&a, &b| id_of(a) == id_of(b)) {
             let (id, records) = (id_of(keys[0]), keys.iter().map(|&key| &batch.spans.records[key as u32 as usize]));
+            let sender = service_of(&batch.spans.records[keys[0] as u32 as usize]);
             let worker = records.clone().find(|record| record.role.is_measured()).map(service_of);
             self.traces.update_or_insert(
                 id,
-                || Entry::new(id, &self.forgotten),
+                || Entry::new(id, sender.without_agent_work(), &self.forgotten),
                 |entry| {
                     entry.kept.trace.extend(&batch.spans, records.clone());
                     entry.note_arrival(records, worker, &self.context, now);
@@ -172,11 +173,11 @@ impl Assembler {
 }
 
 impl Entry {
-    fn new(id: TraceId, forgotten: &Forgotten) -> Self {
+    fn new(id: TraceId, holder: Holder, forgotten: &Forgotten) -> Self {
         let (remains, has_lost_spans) = (forgotten.get(id), forgotten.was_dropped(id));
         let past = (remains.is_some() || has_lost_spans)
             .then(|| Box::new(Past { remains: remains.unwrap_or_default(), has_lost_spans, ..Past::default() }));
-        Self { kept: Kept { past, ..Kept::default() }, ..Self::default() }
+        Self { kept: Kept { past, ..Kept::default() }, holder, ..Self::default() }
     }
 
     /// `worker` is the service of the first agent work among `records`.
@@ -194,12 +195,12 @@ impl Entry {
             self.has_lone_calls |= record.is_lone_call();
             has_root |= record.may_be_root();
         }
-        let is_first_work = self.holder == Holder::NoAgentWork && worker.is_some();
+        let is_first_work = !self.holder.has_agent_work && worker.is_some();
         self.holder = worker.filter(|_| is_first_work).unwrap_or(self.holder);
         if self.stage == Stage::Closed {
             (self.opened, self.deadline, self.was_cut_short) = (now, Nanos::MAX, false);
             // Without a root, spans that are no agent work may yet be the start of a turn, and give way later than others.
-            self.enter(if self.holder == Holder::NoAgentWork { Stage::Waiting } else { Stage::Settling }, now);
+            self.enter(if self.holder.has_agent_work { Stage::Settling } else { Stage::Waiting }, now);
         }
         if self.stage == Stage::Waiting && (has_root || is_first_work) {
             self.enter(Stage::Settling, now);

@@ -13,7 +13,7 @@ use super::{
     wait::{self, Awaited, Pending},
 };
 use crate::{
-    analysis::{Analyser, Doubts, Forest, Part, Rooting},
+    analysis::{Analyser, Doubts, Forest, Part, Patience, Rooting},
     trace::{Flags, Record, Role},
     turn::{Nanos, Standing, Turn},
 };
@@ -61,14 +61,20 @@ impl Closer {
         let job = &mut done.job;
         job.kept.drop_resent();
         job.held.sort_by_key(|span| span.id);
-        forest.build(&job.kept.trace);
+        let patience = context.patience();
+        forest.build(&job.kept.trace, &patience);
         for callee in forest.called(&job.kept.trace) {
             context.senders.lock().called.insert(job.kept.trace.service(callee), job.now);
         }
 
         let mut parts = wait::pending(&job.kept, forest, context, job.now);
-        let mut counter =
-            Counter { analyser, done, out, piece_size: (context.limits.turn_spans / PIECES_PER_LIMIT).max(1) };
+        let mut counter = Counter {
+            analyser,
+            done,
+            out,
+            patience,
+            piece_size: (context.limits.turn_spans / PIECES_PER_LIMIT).max(1),
+        };
         parts.retain(|part| !counter.count_if_due(part));
         done.leave_open(&parts, context.waits.slack);
         done.job.kept.trim(forest, done.job.id_allowance);
@@ -80,6 +86,7 @@ struct Counter<'a, Out> {
     analyser: &'a mut Analyser,
     done: &'a mut Done,
     out: &'a mut Out,
+    patience: Patience,
     piece_size: usize,
 }
 
@@ -140,7 +147,7 @@ impl<Out: Outlet> Counter<'_, Out> {
         let (mut forest, mut standing) = (Forest::default(), None::<Standing>);
         for places in pieces::cut(part, &self.done.job.kept.trace, self.piece_size) {
             let piece = pieces::as_trace(&places, part, &self.done.job.kept.trace);
-            forest.build(&piece);
+            forest.build(&piece, &self.patience);
             let is_measured = |part: &Part<'_>| part.members(&piece).any(|span| span.record.role.is_measured());
             for part in forest.parts().filter(is_measured) {
                 let turn = self.analyser.analyse(self.done.job.id, &piece, part, doubts);

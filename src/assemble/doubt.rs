@@ -84,7 +84,11 @@ pub fn about(part: Part<'_>, trace: &Trace, has_lost_spans: bool, context: &Cont
     };
     let outlasted_senders = |down: Outage| down.until - down.from > SENDERS_PATIENCE && arrived > down.from;
     let was_cut_off = downtime.filter(ran_through).is_some_and(outlasted_senders);
-    let is_held_over = turn.lacks_start && arrived < listening_since + LONG_AGO;
+    // A sender that had anything to try again came back soon. Where no crash is known of, a recent file is as likely as
+    // a lost run, and it takes more than any hole to doubt it.
+    let came_back_soon =
+        sender.first_heard.min(arrived) < listening_since + waits.backlog && arrived < listening_since + LONG_AGO;
+    let is_held_over = came_back_soon && (turn.lacks_start || lost_from < listening_since);
     let began = turn.began - if is_held_over { delay } else { Nanos::ZERO };
 
     // Senders back off for about as long again as they have been failing.

@@ -22,17 +22,23 @@ pub enum Stage {
     Closed,
 }
 
-/// Whose room a trace takes: the service of its first agent work, as a digest of the name.
+/// Services are told apart by a hash with this many values, which bounds their accounts whatever names they have.
+const SERVICES: u64 = 1 << 14;
+
+/// Whose room a trace takes: the service of its first agent work or, while it has none, of its first span.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Holder {
-    #[default]
-    NoAgentWork,
-    Service(u32),
+pub struct Holder {
+    service: u16,
+    pub has_agent_work: bool,
 }
 
 impl Holder {
-    pub fn of(trace: &Trace, record: &Record) -> Self {
-        Self::Service(trace.service(record) as u32)
+    pub fn of(trace: &Trace, record: &Record, has_agent_work: bool) -> Self {
+        Self { service: (trace.service(record) % SERVICES) as u16, has_agent_work }
+    }
+
+    pub fn without_agent_work(self) -> Self {
+        Self { has_agent_work: false, ..self }
     }
 }
 

@@ -43,7 +43,7 @@ pub use outcomes::Outcomes;
 pub use restart::{SavedItem, TraceV1};
 pub use settings::{Limits, Settings};
 
-use crate::turn::Nanos;
+use crate::{analysis::Patience, turn::Nanos};
 use calls::Calls;
 use forgotten::Forgotten;
 use senders::Senders;
@@ -59,6 +59,17 @@ struct Context {
     started: Nanos,
     trusts_start: bool,
     senders: Mutex<Senders>,
+}
+
+impl Context {
+    /// Whoever waits longer for parents has longer turns, and more to lose by taking one for a conversation.
+    fn patience(&self) -> Patience {
+        Patience {
+            pause: Nanos(self.waits.parent.0 / 30),
+            longest_turn: self.waits.idle,
+            turn_spans: self.limits.turn_spans,
+        }
+    }
 }
 
 pub struct Assembler {

@@ -96,7 +96,7 @@ impl Assembler {
             open_spans: entry.kept.open_spans,
             past: Cow::Borrowed(&entry.kept.past),
             age: now - entry.since,
-            has_agent_work: entry.holder != Holder::NoAgentWork,
+            has_agent_work: entry.holder.has_agent_work,
             was_cut_short: entry.was_cut_short,
         });
         (called.into_iter().map(|(service, seen)| SavedItem::Called(service, seen)))
@@ -126,11 +126,8 @@ impl Assembler {
             record.arrived = arrived.min(now);
         }
         let worker = trace.records.iter().find(|record| record.role.is_measured()).or(trace.records.first());
-        let holder = match worker {
-            _ if !saved.has_agent_work => Holder::NoAgentWork,
-            Some(record) => Holder::of(&trace, record),
-            None => Holder::Service(0),
-        };
+        let mut holder = worker.map(|record| Holder::of(&trace, record, true)).unwrap_or_default();
+        holder.has_agent_work = saved.has_agent_work;
         let mut entry = Entry {
             holder,
             has_lone_calls: trace.records.iter().any(|record| record.is_open() && record.is_lone_call()),

@@ -18,6 +18,27 @@ const NO_AGENT_WORK_PART: usize = 8;
 /// Remembered traces are looked through this many times in an idle limit, at most.
 const EXPIRIES: u64 = 16;
 
+/// Holders that are giving up their traces in one stage.
+struct Holders {
+    stage: Stage,
+    /// The bytes of the one that gave up the last trace are out of date.
+    by_bytes: BinaryHeap<(usize, Holder)>,
+}
+
+impl Holders {
+    /// The first trace of the one that now holds most. The caller must take it out of its stage.
+    fn next_trace(&mut self, assembler: &Assembler) -> Option<TraceId> {
+        loop {
+            let (bytes, holder) = self.by_bytes.pop()?;
+            let now = assembler.traces.usage(holder).of(self.stage);
+            self.by_bytes.extend((now > 0).then_some((now, holder)));
+            if now == bytes {
+                return assembler.traces.first_in(holder, self.stage).map(|(_, id)| id);
+            }
+        }
+    }
+}
+
 impl Assembler {
     /// Hands out traces to be closed early, so that `wanted` bytes will be free when they are back.
     ///
@@ -28,42 +49,45 @@ impl Assembler {
         if self.has_room(wanted) {
             return jobs;
         }
-        let step = self.context.limits.open_bytes() / EVICTION_STEP;
+        let limit = self.context.limits.open_bytes();
+        let target = wanted + limit / EVICTION_STEP;
         for stage in [Stage::Settling, Stage::Waiting] {
-            while let Some((_, id)) = self.traces.first_in(Holder::NoAgentWork, stage)
-                && !self.will_have_room(wanted + step)
+            let mut holders = self.largest_first(stage, |holder, _| !holder.has_agent_work);
+            while !self.will_have_room(target)
+                && let Some(id) = holders.next_trace(self)
             {
                 jobs.push(self.lend(id, Purpose::CloseAll(Reason::NoAgentWork), now));
             }
         }
-        while let Some(holder) = self.must_give_way().filter(|_| !self.will_have_room(wanted)) {
-            let target = self.traces.all().of(Stage::Lent) + step;
-            while let Some((_, id)) = self.traces.first_in(holder, Stage::Waiting)
-                && self.traces.all().of(Stage::Lent) < target
-            {
-                self.give_away_copies(&[id], Purpose::Evict, now);
-                jobs.push(self.lend(id, Purpose::Evict, now));
-            }
+        if self.will_have_room(wanted) {
+            return jobs;
+        }
+        // Many small services that all wait in vain must not shut out a large one that does not.
+        let is_clogged = self.traces.all().of(Stage::Waiting) > limit / 4 * 3;
+        let with_work = self.traces.holders().filter(|(holder, _)| holder.has_agent_work);
+        let most = with_work.map(|(_, usage)| usage.open_bytes()).max().unwrap_or(0);
+        let must_give_way = |usage: Usage| {
+            is_clogged || (usage.open_bytes() > most / 4 * 3 && usage.of(Stage::Waiting) > usage.open_bytes() / 2)
+        };
+        let mut holders =
+            self.largest_first(Stage::Waiting, |holder, usage| holder.has_agent_work && must_give_way(usage));
+        while !self.will_have_room(target)
+            && let Some(id) = holders.next_trace(self)
+        {
+            self.give_away_copies(&[id], Purpose::Evict, now);
+            jobs.push(self.lend(id, Purpose::Evict, now));
         }
         jobs
+    }
+
+    fn largest_first(&self, stage: Stage, is_wanted: impl Fn(Holder, Usage) -> bool) -> Holders {
+        let wanted = self.traces.holders().filter(|&(holder, usage)| usage.of(stage) > 0 && is_wanted(holder, usage));
+        Holders { stage, by_bytes: wanted.map(|(holder, usage)| (usage.of(stage), holder)).collect() }
     }
 
     /// Whether the room will be there once the closers are done, if they close what they have.
     fn will_have_room(&self, bytes: usize) -> bool {
         self.open_bytes() - self.traces.all().of(Stage::Lent) + bytes <= self.context.limits.open_bytes()
-    }
-
-    /// The service whose waiting traces are to be closed, if waiting is what fills the room.
-    fn must_give_way(&self) -> Option<Holder> {
-        let waiting = |usage: &Usage| usage.of(Stage::Waiting);
-        let (largest, usage) = self.traces.holders().max_by_key(|&(holder, usage)| (usage.open_bytes(), holder))?;
-        if waiting(&usage) > usage.open_bytes() / 2 {
-            return Some(largest);
-        }
-        // Many small services that all wait in vain must not shut out a large one that does not.
-        let is_clogged = waiting(&self.traces.all()) > self.context.limits.open_bytes() / 4 * 3;
-        let most_waiting = self.traces.holders().max_by_key(|(holder, usage)| (waiting(usage), *holder));
-        most_waiting.filter(|_| is_clogged).map(|(holder, _)| holder)
     }
 
     /// Forgets closed traces, each holder's oldest first, until everything fits.
@@ -73,22 +97,15 @@ impl Assembler {
         if used(self) <= limit {
             return;
         }
-        let claim = |this: &Self, holder: Holder| {
-            let bytes = this.traces.usage(holder).remembered_bytes();
-            let is_over_its_part = bytes > this.traces.all().remembered_bytes() / NO_AGENT_WORK_PART;
-            match holder {
-                Holder::NoAgentWork => (if is_over_its_part { usize::MAX } else { 0 }, holder),
-                Holder::Service(_) => (bytes, holder),
-            }
-        };
-        let mut largest: BinaryHeap<_> = self.traces.holders().map(|(holder, _)| claim(self, holder)).collect();
-        while used(self) > limit - limit / FORGETTING_STEP
-            && let Some((_, holder)) = largest.pop()
-        {
-            if let Some((_, id)) = self.traces.first_in(holder, Stage::Closed) {
-                self.forget(id, true);
-                largest.push(claim(self, holder));
-            }
+        let [mut plain, mut with_work] =
+            [false, true].map(|wanted| self.largest_first(Stage::Closed, |holder, _| holder.has_agent_work == wanted));
+        let mut plain_bytes: usize = plain.by_bytes.iter().map(|(bytes, _)| bytes).sum();
+        while used(self) > limit - limit / FORGETTING_STEP {
+            let remembered = self.traces.all().remembered_bytes();
+            let is_over_its_part = plain_bytes > remembered / NO_AGENT_WORK_PART;
+            let Some(id) = if is_over_its_part { &mut plain } else { &mut with_work }.next_trace(self) else { break };
+            self.forget(id, true);
+            plain_bytes -= if is_over_its_part { remembered - self.traces.all().remembered_bytes() } else { 0 };
         }
     }
 
@@ -115,7 +132,7 @@ impl Assembler {
     /// no agent work leaves nothing, unless it may have been the start of a turn.
     fn forget(&mut self, id: TraceId, is_early: bool) {
         let entry = self.traces.remove(id);
-        if entry.holder == Holder::NoAgentWork {
+        if !entry.holder.has_agent_work {
             if entry.was_cut_short {
                 self.forgotten.note_dropped(id);
             }

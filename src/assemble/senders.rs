@@ -22,7 +22,7 @@ pub struct Outage {
 /// The processes that share one clock.
 #[derive(Clone, Copy)]
 pub struct Sender {
-    first_heard: Nanos,
+    pub first_heard: Nanos,
     last_heard: Nanos,
     /// The least of its lags, which is the best guess at how far its clock is behind the exporter's.
     least_lag: i64,

@@ -89,7 +89,7 @@ impl Footprint {
     /// A turn that is settling is never closed for its room.
     fn queue_place(&self) -> Option<(Holder, Stage, Nanos)> {
         let can_give_way = match self.stage {
-            Stage::Settling => self.holder == Holder::NoAgentWork,
+            Stage::Settling => !self.holder.has_agent_work,
             Stage::Waiting | Stage::Closed => true,
             Stage::Lent => false,
         };

@@ -7,7 +7,7 @@ use super::{
     kept::{Counted, Kept},
 };
 use crate::{
-    analysis::{Forest, Joining, Part, Rooting},
+    analysis::{Forest, Joining, Part, Rooting, Session},
     trace::Record,
     turn::Nanos,
 };
@@ -139,12 +139,13 @@ impl<'a> Pending<'a> {
             Rooting::Rootless if self.is_late() && kept.has_trimmed_parent_of(part) => return Awaited::Stragglers,
             Rooting::Rootless => return Awaited::Root,
             _ if !self.is_measured || self.is_late() || kept.has_trimmed_parent_of(part) => false,
+            _ if part.session() == Session::Established => false,
             Rooting::AbsentParent => true,
             Rooting::AbsentCaller => has_callers(),
         };
         match if self.is_late() { Joining::NotJoined } else { part.joining() } {
             Joining::Outliving => Awaited::Root,
-            _ if lacks_parent && part.in_session() => Awaited::Context,
+            _ if lacks_parent && part.session() == Session::Likely => Awaited::Context,
             _ if lacks_parent && part.rooting() == Rooting::AbsentParent => Awaited::Parent,
             _ if lacks_parent => Awaited::Root,
             // The joined spans may belong to another turn, which is still under way.

@@ -127,6 +127,28 @@ families! {
         "Percentiles of the occurrences of a phase over the window.";
 }
 
+/// A set of families.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Families(u64);
+
+impl Families {
+    pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self(u64::MAX >> (64 - Family::COUNT));
+
+    #[inline(always)]
+    pub fn has(self, family: Family) -> bool {
+        self.0 >> family as u32 & 1 == 1
+    }
+
+    pub fn with(self, family: Family) -> Self {
+        Self(self.0 | 1 << family as u32)
+    }
+
+    pub fn others(self) -> Self {
+        Self(Self::ALL.0 & !self.0)
+    }
+}
+
 impl Family {
     pub const fn declaration(self) -> &'static Declaration {
         &DECLARATIONS[self as usize]

@@ -10,7 +10,7 @@ use strum::{EnumCount, VariantArray};
 use super::{
     batch::{Batch, Observation},
     directory::Directory,
-    family::Family,
+    family::{Families, Family},
     label::{Choices, Label, OTHER, TEXTS},
     layout::Layout,
     names::{self, Names},
@@ -87,8 +87,9 @@ pub struct Finder<'a> {
     pub now: Duration,
     /// A memo was added.
     pub grown: bool,
-    /// Some series found no room, so the batch is not whole.
-    pub refused: bool,
+    /// The families to gather, and those in which some series found no room.
+    pub families: Families,
+    pub refused: Families,
 }
 
 impl Finder<'_> {
@@ -142,6 +143,7 @@ impl Finder<'_> {
             + OFFSETS[family as usize]
             + labels.fold(0, |slot, &label| slot * label.choices() + choices.get(label));
         match self.catalogue.slots[slot] {
+            _ if !self.families.has(family) => None,
             UNKNOWN if self.layout.is_enabled(family) => self.look_up(family, memo, choices, slot),
             UNKNOWN => None,
             at => Some(at),
@@ -179,7 +181,9 @@ impl Finder<'_> {
         }
         self.batch.overflowed = true;
         let at = self.find_or_create(Key::new(family, &blurred, choices));
-        self.refused |= at.is_none();
+        if at.is_none() {
+            self.refused = self.refused.with(family);
+        }
         at
     }
 

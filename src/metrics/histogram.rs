@@ -40,7 +40,7 @@ pub struct Native {
 }
 
 /// Some of a histogram's values, in a form that does not depend on the settings.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Observations {
     sum: f64,
     /// Counts by upper bound, and by native slot.

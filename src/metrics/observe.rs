@@ -11,16 +11,8 @@ use crate::turn::{Gap, Nanos, Phase, Standing, Step, StepType, Turn};
 
 const NONE: Choices = Choices::NONE;
 
-/// The count of the turn itself, which stays with its service even where the rest finds no room.
-pub fn outcome(to: &mut Finder, turn: &Turn) {
-    if turn.standing == Standing::Turn {
-        let memo = to.memo([&turn.version, "", "", ""]);
-        to.count(Family::Turns, memo, Choices::of(turn.status), 1.0);
-    }
-}
-
-/// Everything else. `memos` is empty scratch space.
-pub fn details(to: &mut Finder, turn: &Turn, slow: bool, memos: &mut Vec<Memo>) {
+/// `memos` is empty scratch space.
+pub fn turn(to: &mut Finder, turn: &Turn, slow: bool, memos: &mut Vec<Memo>) {
     for step in &turn.steps {
         let memo = to.memo([&turn.version, &step.name, &step.model, &step.provider]);
         memos.push(memo);
@@ -39,6 +31,7 @@ pub fn details(to: &mut Finder, turn: &Turn, slow: bool, memos: &mut Vec<Memo>) 
         return;
     }
     let memo = to.memo([&turn.version, "", "", ""]);
+    to.count(Family::Turns, memo, Choices::of(turn.status), 1.0);
     for &gap in Gap::VARIANTS {
         if turn.has(gap) {
             to.count(Family::Gaps, memo, Choices::of(gap), 1.0);

@@ -7,6 +7,7 @@ use super::{
     batch::{self, Batch},
     directory::texts,
     exemplar::{self, Ration},
+    family::Families,
     finder::{Finder, Memo},
     layout::Layout,
     observe,
@@ -22,14 +23,6 @@ use crate::turn::{Text, Turn, TurnStatus};
 
 /// Idle series are looked for this often, or every eighth of the expiry if that is sooner.
 const SWEEP: Duration = Duration::from_mins(1);
-
-/// Of what a turn adds to the metrics.
-#[derive(Clone, Copy, PartialEq)]
-enum Portion {
-    Whole,
-    Outcome,
-    Details,
-}
 
 #[derive(Debug)]
 pub struct Store {
@@ -77,8 +70,8 @@ impl Store {
         self.memos.clear();
         self.batch.weight = turn.weight;
         let own = self.roster.find(self.roster.identity(turn), &mut self.room, &mut self.batch.overflowed);
-        let noted = own.and_then(|at| self.record_in(at, turn, Portion::Whole, Claim::Other, now));
-        let noted = noted.unwrap_or_else(|| self.record_without_room(own, turn, now));
+        let recorded = own.map_or(Err(Families::ALL), |at| self.record_in(at, turn, Families::ALL, Claim::Other, now));
+        let noted = recorded.unwrap_or_else(|refused| self.record_without_room(own, turn, refused, now));
         self.overflowed_turns += u64::from(self.batch.overflowed);
         self.batch.clear();
         while self.loose_bytes > 0 && self.bytes() > self.budget_bytes {
@@ -87,44 +80,58 @@ impl Store {
         noted
     }
 
-    /// Counts a turn in its own agent, if it has one, and its details in the agent that stands in for the rest.
+    /// Counts a turn in its own agent as far as that has room, and in the other families under the last resort.
     #[cold]
-    fn record_without_room(&mut self, own: Option<usize>, turn: &Turn, now: Duration) -> Noted {
+    fn record_without_room(&mut self, own: Option<usize>, turn: &Turn, refused: Families, now: Duration) -> Noted {
         self.batch.clear();
-        let is_counted = own.and_then(|at| self.record_in(at, turn, Portion::Outcome, Claim::Other, now)).is_some();
+        let noted = own.and_then(|at| self.record_in(at, turn, refused.others(), Claim::Other, now).ok());
         self.batch.clear();
         self.batch.overflowed = true;
         let (at, rest) =
-            (self.roster.last_resort(&mut self.room), if is_counted { Portion::Details } else { Portion::Whole });
-        self.record_in(at, turn, rest, Claim::LastResort, now).expect("the last resort is never refused")
+            (self.roster.last_resort(&mut self.room), if noted.is_some() { refused } else { Families::ALL });
+        let other = self.record_in(at, turn, rest, Claim::LastResort, now).expect("the last resort is never refused");
+        noted.map_or(other.clone(), |own| Noted { exemplar: own.exemplar || other.exemplar, ..own })
     }
 
-    /// Counts all of a portion under one agent or, if a series finds no room there, none of it.
-    fn record_in(&mut self, at: usize, turn: &Turn, portion: Portion, claim: Claim, now: Duration) -> Option<Noted> {
+    /// Counts a turn in some families of one agent. If any of them has no room, it counts nothing and returns those.
+    fn record_in(
+        &mut self,
+        at: usize,
+        turn: &Turn,
+        families: Families,
+        claim: Claim,
+        now: Duration,
+    ) -> Result<Noted, Families> {
         let Self { layout, room, batch, .. } = self;
         let (identity, agent) = self.roster.agents.at(at);
         agent.advance(now, layout);
         let slow = turn.is_complete() && agent.slow.is_slow(turn.duration);
 
         let (catalogue, service) = (&mut agent.catalogue, identity[0].as_str());
-        let mut finder = Finder { catalogue, batch, room, layout, service, claim, now, grown: false, refused: false };
-        if portion != Portion::Outcome {
-            observe::details(&mut finder, turn, slow, &mut self.memos);
-        }
-        if portion != Portion::Details {
-            observe::outcome(&mut finder, turn);
-        }
+        let mut finder = Finder {
+            catalogue,
+            batch,
+            room,
+            layout,
+            service,
+            claim,
+            now,
+            families,
+            grown: false,
+            refused: Families::NONE,
+        };
+        observe::turn(&mut finder, turn, slow, &mut self.memos);
         batch::reuse(&mut self.memos);
         let Finder { grown, refused, .. } = finder;
 
-        let took_more = !refused && agent.apply(batch, Moment { time: now, scrape: self.scrapes });
+        let took_more = refused == Families::NONE && agent.apply(batch, Moment { time: now, scrape: self.scrapes });
         if grown || took_more {
             self.loose_bytes -= agent.loose_bytes();
             agent.measure();
             self.loose_bytes += agent.loose_bytes();
         }
-        if refused {
-            return None;
+        if refused != Families::NONE {
+            return Err(refused);
         }
 
         if turn.is_complete() {
@@ -135,7 +142,7 @@ impl Store {
         if exemplar {
             self.ration.spend(now);
         }
-        Some(Noted { slow, exemplar })
+        Ok(Noted { slow, exemplar })
     }
 
     /// Takes in what the last run had counted for one agent and no scraper had been shown.
@@ -156,15 +163,26 @@ impl Store {
     fn resume_in(&mut self, at: usize, series: &UnshownSeries, claim: Claim) -> bool {
         let Some((family, texts, choices)) = series.key() else { return true };
         let Self { layout, room, batch, .. } = self;
-        let (identity, agent) = self.roster.agents.at(at);
+        let ((identity, agent), families) = (self.roster.agents.at(at), Families::ALL);
         let (catalogue, service, now) = (&mut agent.catalogue, identity[0].as_str(), Duration::ZERO);
-        let mut finder = Finder { catalogue, batch, room, layout, service, claim, now, grown: false, refused: false };
+        let mut finder = Finder {
+            catalogue,
+            batch,
+            room,
+            layout,
+            service,
+            claim,
+            now,
+            families,
+            grown: false,
+            refused: Families::NONE,
+        };
         let memo = finder.memo(texts);
         let (place, refused) = (finder.place(family, memo, choices), finder.refused);
         if let Some(place) = place {
             agent.carry(place as usize, &series.amount, layout.bounds(family));
         }
-        !refused
+        refused == Families::NONE
     }
 
     /// Notes a scraper's visit. Returns the number of a scrape: series born before it are known to all scrapers.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Reader,
     family::{Family, Kind},
-    histogram::Observations,
+    histogram::{Histogram, Observations},
     label::{Choices, TEXTS},
     layout::Layout,
     snapshot::{Sample, Snapshot, Value},
@@ -20,6 +20,7 @@ use crate::turn::Text;
 
 /// A client without Prometheus's header is taken for a person for this long after one with it has come.
 const SCRAPERS_LAST: Duration = Duration::from_hours(1);
+const SHORT_RUN: Duration = Duration::from_mins(5);
 
 /// One piece of what a run hands on. Saved files hold these variants by their place: add at the end.
 #[derive(Debug, Serialize, Deserialize)]
@@ -100,9 +101,14 @@ impl Audience {
         // A series that expired and came back has another key, and starts from zero.
         let samples = self.shown.iter().flat_map(|shown| shown.samples());
         let shown: AHashMap<_, _> = samples.map(|sample| (Arc::as_ptr(&sample.key), &sample.value)).collect();
+        // New series are held back only from scrapers that say what they are. Others need the old ones to be there at zero.
+        let needs_zeros = now >= self.scraper_expected_until;
         let mut agents = BTreeMap::<&[Text], Vec<_>>::new();
         for sample in all.samples() {
-            let series = UnshownSeries::new(sample, shown.get(&Arc::as_ptr(&sample.key)).copied(), layout);
+            let amount = gain(sample, shown.get(&Arc::as_ptr(&sample.key)).copied(), layout);
+            let series = amount
+                .or_else(|| zero(sample, now).filter(|_| needs_zeros))
+                .map(|amount| UnshownSeries::new(sample, amount));
             series.into_iter().for_each(|series| agents.entry(&sample.identity).or_default().push(series));
         }
         let agent = |(identity, series): (&[Text], _)| {
@@ -121,19 +127,36 @@ impl UnshownAgent {
     }
 }
 
+/// What a series has gained since it was shown, if anything.
+fn gain(sample: &Sample, shown: Option<&Value>, layout: &Layout) -> Option<Amount> {
+    let bounds = layout.bounds(sample.key.family);
+    match (&sample.value, shown) {
+        (Value::Counter(total), Some(Value::Counter(shown))) => {
+            (total > shown).then_some(Amount::Counter(total - shown))
+        }
+        (Value::Counter(total), _) => (*total > 0.0).then_some(Amount::Counter(*total)),
+        (Value::Histogram(total, _), Some(Value::Histogram(shown, _))) => {
+            total.since(shown, bounds).map(Amount::Histogram)
+        }
+        (Value::Histogram(total, _), _) => total.since(&Histogram::default(), bounds).map(Amount::Histogram),
+        _ => None,
+    }
+}
+
+/// Nothing, for a series that is worth handing on. One that had no event in a long run would otherwise never expire.
+fn zero(sample: &Sample, uptime: Duration) -> Option<Amount> {
+    let (amount, had_event) = match &sample.value {
+        Value::Counter(total) => (Amount::Counter(0.0), *total > 0.0),
+        Value::Histogram(total, _) => (Amount::Histogram(Observations::default()), total.count() > 0),
+        _ => return None,
+    };
+    (had_event || uptime < SHORT_RUN).then_some(amount)
+}
+
 impl UnshownSeries {
-    fn new(sample: &Sample, shown: Option<&Value>, layout: &Layout) -> Option<Self> {
-        let amount = match (&sample.value, shown) {
-            (Value::Counter(total), Some(Value::Counter(shown))) if total > shown => Amount::Counter(total - shown),
-            (Value::Counter(total), None) if *total > 0.0 => Amount::Counter(*total),
-            (Value::Histogram(total, _), shown) => {
-                let shown = if let Some(Value::Histogram(shown, _)) = shown { shown } else { &Default::default() };
-                Amount::Histogram(total.since(shown, layout.bounds(sample.key.family))?)
-            }
-            _ => return None,
-        };
+    fn new(sample: &Sample, amount: Amount) -> Self {
         let labels = sample.key.labels().map(|(name, value)| (name.into(), value.into())).collect();
-        Some(Self { family: sample.key.family.declaration().name.into(), labels, amount })
+        Self { family: sample.key.family.declaration().name.into(), labels, amount }
     }
 
     /// Its family and labels, unless this release has no such series.

@@ -106,10 +106,12 @@ impl Trace {
     }
 }
 
-/// Grows by a quarter, not double: spare room in open traces would be most of the exporter's memory.
+/// Grows by a quarter, not double: spare room in open traces would be most of the exporter's memory. A huge trace
+/// grows by less, or one step would take all the room that is left to other services.
 fn reserve<T>(items: &mut Vec<T>, more: usize) {
+    const LARGEST_STEP: usize = 1 << 20;
     if items.capacity() - items.len() < more {
-        items.reserve_exact(more.max(items.len() / 4));
+        items.reserve_exact(more.max((items.len() / 4).min(LARGEST_STEP / size_of::<T>())));
     }
 }
 

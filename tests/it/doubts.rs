@@ -47,11 +47,11 @@ fn after_a_crash_halved_turns_are_incomplete_and_whole_ones_are_not() {
 #[test]
 fn a_halved_turn_is_incomplete_however_long_its_sender_backed_off() {
     let mut rig = running();
-    let halved = skewed(1, 0, rig.millis() + 1000, 3000);
-    rig.send(&halved[..2]);
+    let start = rig.millis() - 2000;
+    rig.send(&[chat(2, 1, start, start + 2000)]);
     rig.crash(5);
-    rig.wait(40);
-    rig.send(&halved[2..]);
+    rig.wait(45);
+    rig.send(&[chat(3, 1, start + 2000, start + 30_000), agent(1, 0, "helper", start, start + 30_000)]);
     assert_eq!(only(rig.wait(75)).status, TurnStatus::Incomplete);
 }
 

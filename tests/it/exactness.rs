@@ -46,7 +46,7 @@ enum Upset {
 fn traces() -> impl Strategy<Value = Vec<(Parentage, Vec<TurnPlan>)>> {
     let delays = vec((0..=5_u64, proptest::option::weighted(0.15, 0..300_u64)), 64);
     let rounds = prop_oneof![8 => 1..4_u64, 1 => 10..30_u64];
-    let turn = (1..20_u64, rounds, delays).prop_map(|(pause, rounds, delays)| TurnPlan { pause, rounds, delays });
+    let turn = (3..20_u64, rounds, delays).prop_map(|(pause, rounds, delays)| TurnPlan { pause, rounds, delays });
     let parentage = prop_oneof![Just(Parentage::None), Just(Parentage::OneRemote), Just(Parentage::Session)];
     vec((parentage, prop_oneof![vec(turn.clone(), 1..3), vec(turn, 3..24)]), 1..8)
 }

@@ -79,10 +79,62 @@ fn so_do_turns_that_each_lack_their_own_parent() {
 }
 
 #[test]
+fn a_step_of_the_sessions_own_does_not_hide_its_turns() {
+    let mut rig = Rig::live(ROOMY);
+    let (turns, longest) = converse(&mut rig, 100, |number, start| {
+        let title = (number == 1).then(|| chat(2, 1, start + 900, start + 1000));
+        whole_turn(10 * number, 1, start, start + 1000).into_iter().chain(title).collect()
+    });
+    assert!(longest <= 63 && Tally::of(&turns).complete >= 97, "{longest}");
+}
+
+/// A wrapper with a model call, a tool and a model call, and no agent span.
+fn hand_rolled(root: u64, parent: u64, start: u64) -> Vec<Built> {
+    let mut spans = whole_turn(root, parent, start, start + 1000);
+    spans[3] = span(root, parent, "on_message", start, start + 1000);
+    spans
+}
+
+#[test]
+fn turns_with_no_agent_span_under_a_span_that_has_ended_are_counted_on_time() {
+    assert_on_time(13, |number, start| {
+        let first = (number == 1).then(|| span(1, 0, "conversation", start, start + 1));
+        hand_rolled(10 * number, 1, start).into_iter().chain(first).collect()
+    });
+}
+
+#[test]
+fn less_clear_sessions_are_counted_once_they_have_outlasted_any_turn() {
+    let guarded = |number, start| {
+        [whole_turn(10 * number, 1, start + 1, start + 1000), vec![tool(10 * number + 4, 1, "guard", start, start + 1)]]
+            .concat()
+    };
+    let overlapping = |number, start: u64| whole_turn(10 * number, 1, start.saturating_sub(5000), start + 1000);
+    for turn in [guarded, overlapping, |number, start| hand_rolled(10 * number, 1, start)] {
+        let mut rig = Rig::live(ROOMY);
+        let (turns, longest) = converse(&mut rig, 400, turn);
+        assert!(longest <= 930 && Tally::of(&turns).complete >= 397, "{longest}: {:?}", Tally::of(&turns));
+    }
+}
+
+#[test]
+fn a_workflow_that_only_runs_one_sub_agent_many_times_is_one_turn() {
+    let mut rig = Rig::live(ROOMY);
+    let (early, _) = converse(&mut rig, 30, |number, start| {
+        (0..50)
+            .flat_map(|run| whole_turn(1000 * number + 10 * run, 1, start.saturating_sub(3000), start + 1000))
+            .collect()
+    });
+    assert!(early.is_empty());
+    rig.send(&[agent(1, 0, "orchestrator", 0, rig.millis())]);
+    assert_eq!(only(rig.wait(11)).steps.len(), 30 * 50 * 3);
+}
+
+#[test]
 fn a_workflow_whose_root_comes_after_an_hour_of_sub_agents_is_one_turn() {
     let mut rig = Rig::live(ROOMY);
     let (early, _) = converse(&mut rig, 720, |number, start| {
-        let plan = chat(10 * number + 4, 1, start, start + 100);
+        let plan = chat(10 * number + 4, 1, start.saturating_sub(4000), start + 100);
         [whole_turn(10 * number, 1, start + 100, start + 1000), vec![plan]].concat()
     });
     assert!(early.is_empty());

@@ -70,15 +70,17 @@ fn the_root_of_a_stream_is_remembered_among_many_turns() {
 }
 
 #[test]
-fn a_turn_whose_first_spans_were_dropped_as_no_agent_work_is_incomplete() {
+fn a_turns_first_spans_are_dropped_only_with_their_own_services_and_it_is_then_incomplete() {
     let mut rig = Rig::within("", BUDGET);
-    rig.send(&[span(5, 10, "SELECT", 0, 2000)]);
+    let both = |spans: &[Built]| [in_trace(1, "site", spans.to_vec()), in_trace(2, "quiet", spans.to_vec())].concat();
+    rig.send(&both(&[span(5, 10, "SELECT", 0, 2000)]));
     rig.wait(1);
     for batch in 0..45 {
         rig.deliver(&(0..50).map(|number| web_request(10 + 50 * batch + number, 0)[0].clone()).collect::<Vec<_>>());
     }
-    rig.deliver(&[chat(2, 10, 2000, 3000), span(10, 0, "ask", 0, 3000)]);
-    assert_eq!(only(rig.wait(11)).status, TurnStatus::Incomplete);
+    rig.deliver(&both(&[chat(2, 10, 2000, 3000), span(10, 0, "ask", 0, 3000)]));
+    let turns: Vec<_> = rig.wait(11).iter().map(|turn| (turn.status, turn.unaccounted().0)).collect();
+    assert_eq!(turns, [(TurnStatus::Incomplete, 0), (TurnStatus::Ok, 0)]);
 }
 
 #[test]

@@ -176,6 +176,7 @@ fn a_service_that_has_series_can_count_a_new_status_and_version_whatever_the_oth
     let seen = exporter.look();
     let errors = seen.by("agent_turns_total service_name=healthy status=error", "version");
     assert_eq!((errors.len(), errors.values().sum::<f64>(), errors.contains_key("other")), (10, 10.0, false));
+    assert_eq!(seen.sum("agent_steps_total service_name=healthy"), Some(110.0));
     assert_eq!(seen.sum("agent_turns_total"), Some(12_011.0));
     assert_eq!(seen.sum("agent_steps_total"), Some(120_110.0));
     assert!(exporter.metrics.bytes() <= 50 << 20 && seen.sum("agent_exporter_series") <= Some(200_000.0));

@@ -85,7 +85,10 @@ fn a_scraper_without_the_header_gets_a_zero_and_then_what_it_had_not_seen() {
     before.record(&worked());
     let after = before.restarted().restarted();
     assert_eq!([(); 2].map(|()| after.look().sum(TURNS)), [Some(0.0), Some(2.0)]);
-    assert_eq!(after.restarted().look().sum(TURNS), None);
+    let mut idle = after.restarted().restarted();
+    assert_eq!(idle.look().sum(TURNS), Some(0.0));
+    idle.wait(600);
+    assert_eq!(idle.restarted().look().sum(TURNS), None);
 }
 
 #[test]
